@@ -1,0 +1,47 @@
+"""The package's errors, and the wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Real
+
+
+class InputError(ValueError):
+    """The data or the request cannot be used as given."""
+
+
+class ConvergenceError(ValueError):
+    """The search ended short of a maximum of the likelihood."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join items as "a, b and c", cutting a long list short."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def unknown(what: str, name: object, valid: Iterable[object], advice: str = "") -> InputError:
+    """An error for a name that does not exist, which offers the nearest one that does."""
+    choices = [str(choice) for choice in valid]
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    offer = f"Choose from {listing(map(repr, choices))}."
+    if nearest:
+        offer = f"Did you mean {by_folded[nearest[0]]!r}?"
+    return InputError(f"There is no {what} {name!r}. {offer} {advice}".rstrip())
+
+
+def require_choice(what: str, name: object, valid: Iterable[str]) -> None:
+    choices = list(valid)
+    if not isinstance(name, str) or name not in choices:
+        raise unknown(what, name, choices)
+
+
+def require_level(level: object) -> None:
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise InputError(f"level={level!r} is not between 0 and 1. For 95%, write level=0.95.")

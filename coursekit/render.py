@@ -1,0 +1,168 @@
+"""A finished table, written as HTML, plain text, Markdown, LaTeX or CSV."""
+
+import csv
+import html
+import io
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from coursekit.errors import InputError
+
+INDENT = "\u2003"  # starts the first cell of a row that belongs under the row above
+_TEXT_WIDTH = 100
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
+    **{"θ": r"$\theta$", "α": r"$\alpha$", "χ": r"$\chi$", "²": "$^2$", "∞": r"$\infty$"},
+    **{"−": "$-$", "×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", INDENT: r"\quad{}"},
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A table for reading. The unrounded numbers are in `data`, a pandas object.
+
+    `table["p_value"]` and `table.p_value` are short for `table.data["p_value"]`.
+    A row of one cell is a heading.
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    data: Any = field(default_factory=pd.DataFrame)
+    text_columns: int = 1
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.data[key]
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __iter__(self) -> Any:
+        return iter(self.data)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "data":
+            raise AttributeError(name)
+        return getattr(self.data, name)
+
+    def __repr__(self) -> str:
+        grid = [[cell.replace(INDENT, "  ") for cell in row] for row in self._grid()]
+        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+        lines = [
+            "  ".join(
+                cell.ljust(width) if side == "left" else cell.rjust(width)
+                for cell, width, side in zip(row, widths, self._sides(), strict=True)
+            ).rstrip()
+            for row in grid
+        ]
+        rule = "-" * max(map(len, lines))
+        notes = [textwrap.fill(note, _TEXT_WIDTH) for note in self.notes]
+        return "\n".join([self.title, rule, lines[0], rule, *lines[1:], rule, *notes])
+
+    def _repr_html_(self) -> str:
+        def line(row: Sequence[str], tag: str) -> str:
+            if len(row) == 1:
+                opening = f'<th colspan="{len(self.header)}" style="text-align:left">'
+                return f"<tr>{opening}{_html(row[0])}</th></tr>"
+            cells = (
+                f'<{tag} style="text-align:{side}">{_html(cell)}</{tag}>'
+                for cell, side in zip(row, self._sides(), strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        # No colour is set, so the theme's own apply. The classes keep MathJax off "$5-$10".
+        return "\n".join(
+            [
+                '<div class="tex2jax_ignore mathjax_ignore">',
+                f'<p style="margin:0.4em 0"><strong>{_html(self.title)}</strong></p>',
+                '<table style="margin:0 0 0.5em 0;font-size:1em;table-layout:auto">',
+                f"<thead>{line(self.header, 'th')}</thead>",
+                "<tbody>",
+                *(line(row, "td") for row in self.rows),
+                "</tbody></table>",
+                *(f'<p style="margin:0.2em 0;max-width:52em">{_html(n)}</p>' for n in self.notes),
+                "</div>",
+            ]
+        )
+
+    def to_markdown(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
+        """The table as Markdown, also saved to `path` if one is given."""
+        header, *rows = ([_markdown(cell) for cell in row] for row in self._grid())
+        rule = [":--" if side == "left" else "--:" for side in self._sides()]
+        body = "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+        blocks = [f"**{_markdown(self.title)}**", body, *map(_markdown, self.notes)]
+        return _save("\n\n".join(blocks) + "\n", path, overwrite)
+
+    def to_latex(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
+        """The table as LaTeX that needs no package, also saved to `path` if one is given."""
+        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in self._grid())
+        lines = [
+            r"\begin{table}[ht]",
+            r"\centering",
+            rf"\caption{{{latex_text(self.title)}}}",
+            rf"\begin{{tabular}}{{{''.join(side[0] for side in self._sides())}}}",
+            *[r"\hline", header, r"\hline", *rows, r"\hline"],
+            r"\end{tabular}",
+            r"\par\smallskip\raggedright\footnotesize",
+            *(latex_text(note) + r"\par" for note in self.notes),
+            r"\end{table}",
+        ]
+        return _save("\n".join(lines) + "\n", path, overwrite)
+
+    def to_csv(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
+        """The table as shown, then its notes, as CSV; also saved to `path` if one is given."""
+        rows = [*self._grid(), *(self._padded([note]) for note in self.notes)]
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_spreadsheet, row) for row in rows)
+        # Excel reads UTF-8 only after a byte-order mark.
+        return _save(text.getvalue(), path, overwrite, encoding="utf-8-sig")
+
+    def _padded(self, row: Sequence[str]) -> list[str]:
+        cells = [re.sub(r"[\r\n\t]+", " ", cell) for cell in row]
+        return cells + [""] * (len(self.header) - len(row))
+
+    def _grid(self) -> list[list[str]]:
+        return [self._padded(row) for row in [self.header, *self.rows]]
+
+    def _sides(self) -> list[str]:
+        return ["left" if i < self.text_columns else "right" for i in range(len(self.header))]
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
+
+
+def _html(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", _html(text))
+
+
+def _spreadsheet(cell: str) -> str:
+    """Stop a spreadsheet from running a label as a formula."""
+    cell = cell.lstrip().replace("−", "-")
+    is_number = re.fullmatch(r"-[\d.,]+(e[-+]\d+)?", cell)
+    return "'" + cell if cell.startswith(tuple("=+-@")) and not is_number else cell
+
+
+def _save(text: str, path: str | Path | None, overwrite: bool, encoding: str = "utf-8") -> str:
+    if path is not None:
+        target, content = Path(path), text.encode(encoding)
+        if not overwrite and target.exists() and target.read_bytes() != content:
+            raise InputError(
+                f"{target} already holds something else. "
+                "Choose another name, or pass overwrite=True to replace it."
+            )
+        target.write_bytes(content)
+    return text
