@@ -1,0 +1,188 @@
+"""Set up the course in .venv, then open it or test it.
+
+  python course.py start [JupyterLab options]   open the first lesson
+  python course.py test [pytest options]        run every test and every notebook
+
+The first run downloads the packages, which takes a few minutes.
+"""
+
+import contextlib
+import hashlib
+import importlib.util
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+# Python 3.6 must be able to parse this file, or it would never get to say this.
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(
+        f"The course needs Python 3.11 or newer, and this is {sys.version.split()[0]}.\n"
+        "Install one from https://www.python.org/downloads/ and run this command with it."
+    )
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+# Two lines: the folder that .venv was made for, and a digest of what was installed.
+# Empty while an install is under way.
+STAMP = VENV / "course-stamp"
+FIRST_LESSON = "notebooks/00_start_here.ipynb"
+
+# Jupyter has no option that skips the machine-wide settings alone, and they can turn the token off.
+JUPYTERLAB = (
+    "from jupyter_core import paths; paths.SYSTEM_CONFIG_PATH.clear(); "
+    "from jupyterlab.labapp import main; main()"
+)
+
+
+def environment() -> dict[str, str]:
+    """The user's environment, less whatever points Python or Jupyter away from .venv."""
+    foreign = ("JUPYTER", "MPLBACKEND", "PYTHONHOME", "PYTHONPATH")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+    env.update(
+        PATH=os.pathsep.join([str(PYTHON.parent), env.get("PATH", os.defpath)]),
+        VIRTUAL_ENV=str(VENV),
+        IPYTHONDIR=str(VENV / "ipython"),
+        JUPYTER_CONFIG_DIR=str(VENV / "jupyter"),
+        JUPYTER_PREFER_ENV_PATH="1",  # our python3 kernel wins over the user's
+    )
+    if env.get("COURSEKIT_DATA"):
+        # Each kernel works in its notebook's folder, where a relative path would lead elsewhere.
+        env["COURSEKIT_DATA"] = str(Path(env["COURSEKIT_DATA"]).expanduser().resolve())
+    return env
+
+
+def succeeds(*arguments: str) -> bool:
+    """Run .venv's Python."""
+    return subprocess.call([str(PYTHON), *arguments], cwd=ROOT, env=environment()) == 0
+
+
+def prepare() -> None:
+    """Bring .venv up to date, which costs nothing when it already is."""
+    inputs = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    wanted = [ascii(str(ROOT)), hashlib.sha256(inputs).hexdigest()]
+    found = STAMP.read_text(encoding="ascii").splitlines() if STAMP.exists() else None
+    if found == wanted and PYTHON.exists():
+        return
+    with (ROOT / ".venv.lock").open("w") as lock:
+        claim(lock.fileno())
+        # A moved environment has stale paths, and an interrupted one has half-written packages.
+        # Any other is kept, since the user may have added packages to it.
+        intact = found is None or found[:1] == wanted[:1]
+        if not (intact and has_pip()):
+            create()
+        STAMP.write_text("", encoding="ascii")
+        install()
+        STAMP.write_text("\n".join(wanted), encoding="ascii")
+
+
+def claim(descriptor: int) -> None:
+    """Stop a second command from taking the first one's install for an interrupted one."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        sys.exit("Another course.py is installing the packages. Try again when it has finished.")
+
+
+def has_pip() -> bool:
+    probe = (
+        "import importlib.util as u, sys; "
+        "sys.exit(sys.version_info < (3, 11) or not u.find_spec('pip'))"
+    )
+    return (VENV / "pyvenv.cfg").exists() and PYTHON.exists() and succeeds("-c", probe)
+
+
+def create() -> None:
+    if not all(map(importlib.util.find_spec, ["venv", "ensurepip"])):
+        sys.exit(
+            "This Python cannot make environments: its venv or ensurepip module is missing.\n"
+            f"On Debian or Ubuntu, run: sudo apt install python3.{sys.version_info.minor}-venv"
+        )
+    import venv
+
+    print(f"Making an environment in {VENV}", flush=True)
+    if VENV.exists():
+        shutil.rmtree(VENV)
+    VENV.mkdir()
+    STAMP.touch()
+    venv.create(VENV, with_pip=True, symlinks=sys.platform != "win32")
+
+
+def install() -> None:
+    print("Installing the course's packages. The first time takes a few minutes.", flush=True)
+    pip = ["-m", "pip", "install", "--disable-pip-version-check", "--compile"]
+    if not succeeds(*pip, "--constraint", "constraints.txt", "--editable", ".[course,test]"):
+        sys.exit(
+            "The packages could not be installed; pip's reason is above.\n"
+            "Check the network connection and the free disk space, then run this command again."
+        )
+    # The link to this folder is written in UTF-8, but older Pythons read it in the locale's
+    # encoding, which garbles accents on Windows. A relative link is plain ASCII.
+    for link in VENV.glob("[Ll]ib/**/site-packages/*coursekit.pth"):
+        link.write_text(os.path.relpath(ROOT, link.parent), encoding="ascii")
+
+
+def hand_over(arguments: list[str], env: dict[str, str]) -> int:
+    """Give the terminal, and so Ctrl-C, to .venv's Python."""
+    command = [str(PYTHON), *arguments]
+    os.chdir(ROOT)
+    if sys.platform != "win32":
+        os.execve(PYTHON, command, env)
+    # Windows has no true exec. The child gets Ctrl-C too, and we wait for it to finish.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command, env=env)
+
+
+def start(extra: list[str]) -> int:
+    options = [
+        "--ServerApp.ip=127.0.0.1",
+        "--ServerApp.allow_root=True",
+        "--ServerApp.answer_yes=True",  # one Ctrl-C is enough
+        f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}",
+        # No pop-up about news or a newer JupyterLab in front of a class.
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    print("Starting JupyterLab. Press Ctrl-C here to stop it.", flush=True)
+    return hand_over(["-c", JUPYTERLAB, *options, *extra], environment())
+
+
+def test(extra: list[str]) -> int:
+    notebooks = ["--nbval", "--nbval-current-env"]
+    # loadscope keeps a notebook's cells on one worker, and so in one kernel.
+    workers = ["--numprocesses=auto", "--maxprocesses=8", "--dist=loadscope"]
+    libraries = ["OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"]
+    one_thread = {f"{library}_THREADS": "1" for library in libraries}
+    return hand_over(["-m", "pytest", *notebooks, *workers, *extra], environment() | one_thread)
+
+
+def main(arguments: list[str]) -> int:
+    commands = {"start": start, "test": test}
+    if arguments[:1] in (["-h"], ["--help"]):
+        print(__doc__)
+        return 0
+    if not arguments or arguments[0] not in commands:
+        print(__doc__, file=sys.stderr)
+        return 2
+    try:
+        prepare()
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        sys.exit(f"The course could not be set up in {VENV}\n{error}")
+    return commands[arguments[0]](arguments[1:])
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(KeyboardInterrupt):
+        sys.exit(main(sys.argv[1:]))
+    print("\nStopped. Run the same command to try again.", file=sys.stderr)
+    sys.exit(130)

@@ -1,0 +1,127 @@
+"""The course's data sets, and the catalogue that describes them."""
+
+import hashlib
+import os
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from coursekit.errors import InputError, unknown
+from coursekit.render import Table
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the data inside the package; a clone keeps it alongside.
+_FOLDER = (_PACKAGE if (_PACKAGE / "datasets").is_dir() else _PACKAGE.parent) / "datasets"
+
+
+def load(name: str) -> pd.DataFrame:
+    """A fresh copy of a data set, with each categorical column's reference level first.
+
+    `"needles"` is downloaded on first use, unless it is in the folder that the environment
+    variable `COURSEKIT_DATA` names. Its columns are left as they are in the file.
+
+    >>> doctors = ck.load("doll_hill")
+    >>> doctors.head(2)
+         age smoker  deaths  person_years
+    0  35-44     no       2         18790
+    1  45-54     no      12         10673
+    """
+    entry = _entry(name)
+    if "download" in entry:
+        return pd.read_csv(_fetch(**entry["download"]))
+    categoricals = {
+        column: pd.CategoricalDtype(about["levels"])
+        for column, about in entry["columns"].items()
+        if "levels" in about
+    }
+    return pd.read_csv(_FOLDER / f"{name}.csv").astype(categoricals)
+
+
+def datasets() -> Table:
+    """A table of the data sets that `load` knows.
+
+    >>> print(ck.datasets().data.loc["sharks", "title"])
+    Shark attacks in Florida
+    """
+    records = [
+        (name, entry["title"], entry["rows"], len(entry["columns"]))
+        for name, entry in _catalogue().items()
+    ]
+    return Table(
+        "The course's data sets",
+        ["Name", "Subject", "Rows", "Columns"],
+        [[name, title, f"{rows:,}", str(columns)] for name, title, rows, columns in records],
+        ['ck.load("sharks") loads one, and ck.dictionary("sharks") explains its columns.'],
+        data=pd.DataFrame(records, columns=["name", "title", "rows", "columns"]).set_index("name"),
+        text_columns=2,
+    )
+
+
+def dictionary(name: str) -> Table:
+    """A table of what each column of a data set means, with the data's source and licence.
+
+    >>> print(ck.dictionary("ships").data.loc["months", "meaning"])
+    Service, summed over the ships
+    """
+    entry = _entry(name)
+    fields = ["column", "meaning", "unit", "levels"]
+    rows = [
+        [
+            column,
+            about["meaning"],
+            about.get("unit", ""),
+            ", ".join(map(str, about.get("levels", []))),
+        ]
+        for column, about in entry["columns"].items()
+    ]
+    return Table(
+        f"{name}: {entry['title']} ({entry['rows']:,} rows)",
+        [field.capitalize() for field in fields],
+        rows,
+        [entry["description"], f"Source: {entry['source']}", f"Licence: {entry['licence']}"],
+        data=pd.DataFrame(rows, columns=fields).set_index("column"),
+        text_columns=len(fields),
+    )
+
+
+@cache
+def _catalogue() -> dict[str, Any]:
+    return tomllib.loads((_FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
+
+
+def _entry(name: str) -> dict[str, Any]:
+    if not isinstance(name, str):
+        raise InputError(
+            f'Give the data set\'s name in quotes, such as "sharks", not a {type(name).__name__}.'
+        )
+    if name not in _catalogue():
+        raise unknown("data set", name, _catalogue())
+    return _catalogue()[name]
+
+
+def _fetch(file: str, url: str, sha256: str) -> Path:
+    """The checked file: from the folder in COURSEKIT_DATA, else the cache, else the network."""
+    folder = os.environ.get("COURSEKIT_DATA")
+    if folder and (local := Path(folder).expanduser() / file).is_file():
+        # Not left to pooch, which would download over a file that someone put there by hand.
+        if hashlib.sha256(local.read_bytes()).hexdigest() != sha256:
+            raise InputError(
+                f"{local} is not the expected file: its checksum differs.\n"
+                f"Replace it with {url} and do not save it again from a spreadsheet."
+            )
+        return local
+
+    import pooch  # slow to import, and only this data set needs it
+
+    downloads = pooch.os_cache("coursekit")
+    try:
+        return Path(pooch.retrieve(url, f"sha256:{sha256}", fname=file, path=downloads))
+    except (OSError, ValueError) as error:  # pooch's ValueError is a wrong checksum
+        problem = "arrived altered" if type(error) is ValueError else "could not be downloaded"
+        raise InputError(
+            f"{file} {problem}. Get it from {url}\n"
+            f"Put it in {folder or downloads}, or set COURSEKIT_DATA to the folder that holds it."
+        ) from None

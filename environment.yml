@@ -1,0 +1,30 @@
+# For conda users: conda env create -f environment.yml
+# A test keeps this list in step with pyproject.toml.
+name: coursekit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - formulaic>=1.2
+  - matplotlib-base>=3.9
+  - numpy>=2.0
+  - pandas>=3.0
+  - pooch>=1.8
+  - scipy>=1.15
+  - seaborn>=0.13.2
+  - statsmodels>=0.15
+  # The course
+  - ipywidgets>=8.1
+  - jupyterlab>=4.6
+  # The tests
+  - hatchling>=1.27
+  - hypothesis>=6.100
+  - nbval>=0.11
+  - packaging>=24
+  - pytest>=9
+  - pytest-xdist>=3.6
+  - pyyaml>=6
+  - pip
+  - pip:
+      - --editable .
