@@ -1,0 +1,99 @@
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+EXTRAS = PROJECT["optional-dependencies"]
+COURSE = ["datasets", "docs", "exercises", "notebooks", "solutions"]
+CONSTRAINTS = (ROOT / "constraints.txt").read_text(encoding="utf-8")
+
+
+def test_the_conda_environment_matches_pyproject():
+    conda = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))
+    *packages, pip = conda["dependencies"]
+    wanted = [*PROJECT["dependencies"], *EXTRAS["course"], *EXTRAS["test"]]
+    wanted += ["pip", f"python{PROJECT['requires-python']}"]
+    # conda-forge's plain matplotlib brings Qt with it.
+    assert {name.replace("matplotlib-base", "matplotlib") for name in packages} == set(wanted)
+    assert pip == {"pip": ["--editable ."]}
+    assert conda["channels"] == ["conda-forge", "nodefaults"]
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
+@pytest.mark.parametrize("platform", ["linux", "darwin", "win32"])
+def test_every_requirement_has_one_pin_that_satisfies_it(python, platform):
+    machine = {
+        "python_version": python,
+        "python_full_version": f"{python}.0",
+        "sys_platform": platform,
+        "os_name": "nt" if platform == "win32" else "posix",
+    }
+    pins = {}
+    for line in CONSTRAINTS.splitlines():
+        if not line.startswith("#"):
+            pin = Requirement(line)
+            (exact,) = pin.specifier
+            assert exact.operator == "=="
+            if pin.marker is None or pin.marker.evaluate(machine):
+                assert pin.name not in pins
+                pins[pin.name] = exact.version
+    for group in [PROJECT["dependencies"], *EXTRAS.values()]:
+        for requirement in map(Requirement, group):
+            assert pins[canonicalize_name(requirement.name)] in requirement.specifier
+    assert ("pywinpty" in pins) == (platform == "win32")
+
+
+def test_the_pins_name_no_host():
+    assert "://" not in CONSTRAINTS
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The unpacked wheel of a copy of the project in which a learner has left files."""
+    source, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("installed")
+    for folder in ["coursekit", "LICENSES", "tests", *COURSE]:
+        if (ROOT / folder).exists():  # git keeps no empty folder
+            shutil.copytree(ROOT / folder, source / folder)
+    for file in [".gitignore", "pyproject.toml", "LICENSE", *ROOT.glob("*.md"), *ROOT.glob("*.py")]:
+        shutil.copy(ROOT / file, source)
+    for folder in COURSE:
+        (source / folder / ".ipynb_checkpoints").mkdir(parents=True, exist_ok=True)
+        for file in ["probe.ipynb", "needle_sharing.csv", ".ipynb_checkpoints/old.ipynb"]:
+            (source / folder / file).touch()
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel"]
+    subprocess.run(build, cwd=source, check=True)
+    (wheel,) = (source / "dist").glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(target)
+    return target
+
+
+def test_the_wheel_adds_one_top_level_name(installed):
+    metadata = f"coursekit-{PROJECT['version']}.dist-info"
+    assert {path.name for path in installed.iterdir()} == {"coursekit", metadata}
+    assert (installed / metadata / "licenses/LICENSES/CC-BY-4.0.txt").is_file()
+
+
+@pytest.mark.parametrize("folder", COURSE)
+def test_the_wheel_carries_the_course_but_no_private_files(installed, folder):
+    carried = {path.name for path in (installed / "coursekit" / folder).iterdir()}
+    lessons = {path.name for path in (ROOT / folder).glob("*.ipynb")}
+    assert carried >= {"probe.ipynb", *lessons}
+    assert not carried & {"needle_sharing.csv", ".ipynb_checkpoints"}
+
+
+def test_the_wheel_loads_its_own_data(installed, tmp_path):
+    code = "import coursekit.data as d; print(len(d.load('sharks'))); print(d._FOLDER)"
+    env = os.environ | {"PYTHONPATH": str(installed), "PYTHONUTF8": "1"}
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env)
+    assert output.decode().splitlines() == ["54", str(installed / "coursekit" / "datasets")]
