@@ -1,0 +1,129 @@
+"""Ratios between two settings of the predictors."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coursekit.nesting import require_models
+from coursekit.analysis.prediction import Rows, log_mean
+from coursekit.design.columns import level_label
+from coursekit.errors import InputError, listing, require_choice, unknown
+from coursekit.render import Table
+from coursekit.result import Result
+from coursekit.tables.notes import interval_note, overdispersion_notes
+from coursekit.tables.numbers import estimate_cells, p_text, percent
+
+Setting = Mapping[str, Any]
+
+
+def contrast(
+    model: Result,
+    setting: Setting,
+    versus: Setting,
+    *,
+    at: Setting | None = None,
+    part: str = "count",
+    ci: str = "wald",
+    level: float = 0.95,
+) -> Table:
+    """The ratio for `setting` against `versus`, with other predictors held fixed.
+
+    `at` gives a value, or a list of values, for each predictor that the ratio depends on.
+    `part="zero"` gives the zero part's odds ratio. `part="mean"` gives the ratio of overall
+    expected counts, each averaged over the fitted rows.
+
+    >>> model = ck.fit("attacks ~ year", ck.load("sharks"), exposure="population")
+    >>> ck.contrast(model, {"year": 1990}, {"year": 1980}).estimate.round(2).tolist()
+    [1.37]
+    """
+    require_models(model)
+    require_choice("part", part, [*model.design.parts, "mean"])
+    at = {} if at is None else at
+    _require_settings(model, setting, versus, at, part)
+    values = [v if pd.api.types.is_list_like(v) else [v] for v in at.values()]
+    grid = [dict(zip(at, chosen, strict=True)) for chosen in product(*values)]
+    if not grid:
+        raise InputError("at= holds an empty list. Give each predictor at least one value.")
+    if part == "mean" and ci == "profile":
+        raise InputError('A ratio of overall means is no one coefficient to profile. Use ci="wald".')
+    pairs = [_log_ratio(model, {**where, **setting}, {**where, **versus}, part) for where in grid]
+    rows, estimates = (np.concatenate(column) for column in zip(*pairs, strict=True))
+    numbers = model.infer(rows, estimates, True, ci, level)
+    data = pd.concat([pd.DataFrame(grid, index=range(len(grid))), pd.DataFrame(numbers)], axis=1)
+
+    cells = [
+        [*map(level_label, where.values()), *estimate_cells(estimate, low, high), p_text(p)]
+        for where, estimate, low, high, p in zip(
+            grid, *(numbers[n] for n in ("estimate", "conf_low", "conf_high", "p_value")), strict=True
+        )
+    ]
+    measure = {"count": "Rate ratio", "zero": "Odds ratio", "mean": "Ratio of means"}[part]
+    notes = [interval_note(model, ci), *overdispersion_notes(model)]
+    if part == "zero":
+        notes.insert(0, f"The odds are those of {model.distribution.zero_event}.")
+    elif part == "mean":
+        notes.insert(0, "Each mean is averaged over the fitted rows.")
+    elif model.distribution.zeros != "plain":
+        notes.insert(0, 'This is the count part\'s ratio. For overall means, use part="mean".')
+    title = " against ".join(
+        ", ".join(f"{name} = {level_label(value)}" for name, value in side.items())
+        for side in (setting, versus)
+    )
+    header = [*at, measure, f"{percent(level)} CI", "p"]
+    return Table(title, header, cells, notes, data, text_columns=len(at))
+
+
+def _require_settings(model: Result, setting: Any, versus: Any, at: Any, part: str) -> None:
+    if not all(isinstance(given, Mapping) for given in (setting, versus, at)) or not setting:
+        raise InputError('Give each setting as a dictionary: {"smoker": "yes"}, {"smoker": "no"}.')
+    codings = [c for name, c in model.design.codings.items() if part in (name, "mean")]
+    terms = [{c for v in term for c in v.columns} for coding in codings for term in coding.side.terms]
+    predictors = sorted(set().union(*terms))
+    for name in [*setting, *versus, *at]:
+        if name not in predictors:
+            raise unknown("predictor" + " in the zero part" * (part == "zero"), name, predictors)
+    if set(setting) != set(versus) or set(setting) & set(at):
+        raise InputError("The two settings must name the same predictors, and at= only others.")
+    for name, value in [*setting.items(), *versus.items()]:
+        if pd.api.types.is_list_like(value):
+            raise InputError(f"Give {name} one value in each setting. Lists belong in at=.")
+    partners = set().union(*(term for term in terms if term & set(setting))) - {*setting, *at}
+    if partners and part != "mean":
+        raise InputError(
+            f"This ratio depends on {listing(sorted(partners))}, through an interaction. "
+            f"Say where to take it, as in at={{{min(partners)!r}: [...]}}."
+        )
+
+
+def _log_ratio(
+    model: Result, top: Setting, bottom: Setting, part: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log ratio's gradient in the parameters, as one row, and its estimate."""
+    design = model.design
+    # A part's own ratio is the same in every row, so one row will do.
+    count = len(design.y) if part == "mean" else 1
+    index, frames = design.index[:count], []
+    for values in (top, bottom):
+        given, complete = design.read_new(pd.DataFrame([values]), values)
+        if not complete.all():
+            raise InputError(f"A value is missing in {dict(values)}. Give each predictor a value.")
+        frame = {name: column[:count] for name, column in design.frame.items()}
+        frames.append(frame | {n: column[np.zeros(count, int)] for n, column in given.items()})
+    if part != "mean":
+        above, below = (design.codings[part].matrix(frame, index) for frame in frames)
+        return model.combinations(part, design.parts[part].to_basis(above - below))
+    sides = []
+    for frame in frames:
+        offsets = {name: coding.offset(frame, count) for name, coding in design.codings.items()}
+        rows = Rows.new(model, frame, index, offsets)
+        logs, gradient = rows.evaluate(log_mean(model.solution.likelihood.family))
+        means = design.weights * np.exp(logs)
+        counted = ~(logs < -100)  # a mean that has vanished adds nothing, and has no gradient
+        total = means[counted].sum()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            sides.append(np.append(means[counted] @ gradient[counted] / total, np.log(total)))
+    difference = sides[0] - sides[1]
+    return difference[None, :-1], difference[-1:]

@@ -1,0 +1,56 @@
+"""Residuals, leverage and influence. Under frequency weights, each is for one copy of its row."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from coursekit.analysis.prediction import Rows, log_mean, variances
+from coursekit.engine import deviance
+from coursekit.engine.covariance import model_covariance
+from coursekit.errors import require_choice
+from coursekit.result import Result
+
+KINDS = ("response", "pearson", "standardized", "deviance", "quantile")
+
+
+def residuals(result: Result, kind: str, seed: int = 0) -> np.ndarray:
+    kind = "standardized" if kind == "standardised" else kind
+    require_choice("kind of residual", kind, KINDS)
+    mean, variance = result.moments
+    response = result.design.y - mean
+    if kind == "response":
+        return response
+    if kind == "deviance":
+        return np.sign(response) * np.sqrt(deviance.by_row(result.solution))
+    if kind == "quantile":
+        return _quantile(result, seed)
+    if kind == "standardized":
+        variance = variance * result.scale * _room(leverage(result))
+    return response / np.sqrt(variance)
+
+
+def leverage(result: Result) -> np.ndarray:
+    """The variance of a row's fitted mean over that of its count: for a GLM, the hat value."""
+    mean, variance = result.moments
+    gradient = Rows.fitted(result).evaluate(log_mean(result.solution.likelihood.family))[1]
+    return variances(gradient, model_covariance(result.solution)) * mean**2 / variance
+
+
+def cooks_distance(result: Result) -> np.ndarray:
+    hat, (mean, variance) = leverage(result), result.moments
+    squared = (result.design.y - mean) ** 2 / (variance * result.scale)
+    return squared * hat / (_room(hat) ** 2 * len(result.coefficients))
+
+
+def _room(hat: np.ndarray) -> np.ndarray:
+    """1 - leverage; NaN where the fit is forced through the row."""
+    return np.where(hat < 1 - 1e-7, 1 - hat, np.nan)
+
+
+def _quantile(result: Result, seed: int) -> np.ndarray:
+    result.distribution.require_distribution("quantile residuals")
+    family, at, y = result.solution.likelihood.family, result.solution.at, result.design.y
+    before, after = np.array(family.tails(y - 1, at)), np.array(family.tails(y, at))
+    below, above = before + np.random.default_rng(seed).uniform(size=len(y)) * (after - before)
+    # Working from the nearer tail keeps a far outlier finite.
+    distance = -ndtri(np.clip(np.minimum(below, above), 1e-300, 1))
+    return np.where(below < above, -distance, distance)

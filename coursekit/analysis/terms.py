@@ -1,0 +1,173 @@
+"""Tests between nested models, and of one model's terms."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from coursekit.nesting import boundaries_between, require_models
+from coursekit.design.formula import Term, term_name
+from coursekit.errors import InputError, require_choice
+from coursekit.render import Table
+from coursekit.result import Result
+from coursekit.tables.numbers import fixed, p_text
+from coursekit.tables.summary import hypothesis_table
+
+
+def lrt(small: Result, large: Result) -> Table:
+    """Likelihood-ratio test of a model against a larger one; an F test for quasi-Poisson.
+
+    >>> doctors = ck.load("doll_hill")
+    >>> small = ck.fit("deaths ~ age", doctors, exposure="person_years")
+    >>> large = ck.fit("deaths ~ age + smoker", doctors, exposure="person_years")
+    >>> round(ck.lrt(small, large).statistic, 2)
+    11.86
+    """
+    require_models(small, large)
+    if {small.se, large.se} != {"model"}:
+        raise InputError(
+            "A likelihood-ratio test trusts the likelihood, which robust and cluster errors set "
+            'aside. Use ck.anova(model, kind="drop") for Wald tests that use those errors.'
+        )
+    small, large = sorted([small, large], key=lambda model: model.parameter_count)
+    edges = boundaries_between(small, large)
+    if small.parameter_count == large.parameter_count:
+        raise InputError("The two models are the same model, so there is nothing to test.")
+    test = likelihood_ratio(small, large, large, on_boundary=bool(edges))
+    notes = [f"Smaller: {_describe(small)}", f"Larger: {_describe(large)}"]
+    if edges:
+        rule = "is halved"
+        if test["df"] > 1:
+            rule = f"is the average of those on {test['df'] - 1} and {test['df']} df"
+        notes.append(f"No {edges[0]} is the edge of the larger model, so the p-value {rule}.")
+    if large.distribution.quasi:
+        return hypothesis_table("F test", "F", test, [*notes, _f_note(large)])
+    return hypothesis_table("Likelihood-ratio test", "χ²", test, notes + _trust_notes(large))
+
+
+def likelihood_ratio(
+    small: Result, large: Result, full: Result, on_boundary: bool = False
+) -> dict[str, Any]:
+    """The test of `small` within `large`. For quasi-Poisson, `full` supplies the dispersion."""
+    df = large.parameter_count - small.parameter_count
+    change = 2 * (large.solution.point.llf - small.solution.point.llf)
+    test = _refer(change / full.scale if change > 1e-9 else 0.0, df, full)
+    if on_boundary and test["statistic"] > 0:
+        fewer = special.chdtrc(df - 1, test["statistic"]) if df > 1 else 0.0
+        test["p_value"] = float(test["p_value"] + fewer) / 2
+    return test
+
+
+def anova(model: Result, kind: str = "sequential") -> Table:
+    """Test each term: added in order ("sequential"), or dropped from the whole model ("drop").
+
+    The tests are likelihood ratios; F tests for quasi-Poisson; and Wald tests under robust or
+    cluster errors. "drop" leaves alone a term that an interaction contains.
+
+    >>> model = ck.fit("deaths ~ smoker + age", ck.load("doll_hill"), exposure="person_years")
+    >>> ck.anova(model).deviance.round(2).tolist()
+    [905.98, 12.13]
+    """
+    require_models(model)
+    if isinstance(kind, Result):
+        raise InputError("anova takes one model. To test two against each other, use ck.lrt.")
+    require_choice("kind of anova", kind, ["sequential", "drop"])
+    records, first = [], None
+    for part, term, small, large in _steps(model, kind):
+        first = first or small
+        by_likelihood = model.se == "model"
+        test = likelihood_ratio(small, large, model) if by_likelihood else _wald(small, large, part)
+        shown = large if kind == "sequential" else small
+        fit = {"df_resid": shown.df_resid, "deviance": shown.deviance, "aic": shown.aic}
+        records.append({"part": part, "term": term_name(term), **test, **fit})
+    if first is None:
+        raise InputError("The model has no terms to test. Add a predictor to the formula.")
+    return _anova_table(model, kind, pd.DataFrame(records), first if kind == "sequential" else model)
+
+
+def _steps(model: Result, kind: str) -> Iterator[tuple[str, Term, Result, Result]]:
+    """Each term, with the fits that lack it and have it. The other part is kept whole."""
+    parts = model.design.parts
+
+    def keeping(name: str, terms: list[Term]) -> Result:
+        columns = [i for i, r in enumerate(parts[name].regressors) if r.term in [(), *terms]]
+        if len(columns) == len(parts[name].regressors):
+            return model
+        return model.refit(parts={**parts, name: parts[name].only(columns)})
+
+    for name, coding in model.design.codings.items():
+        terms = [term for term in coding.side.terms if term]
+        if kind == "sequential":
+            fits = [keeping(name, terms[:place]) for place in range(len(terms) + 1)]
+            yield from ((name, term, *fits[place : place + 2]) for place, term in enumerate(terms))
+            continue
+        for term in terms:
+            if not any(set(term) < set(other) for other in terms):
+                yield name, term, keeping(name, [t for t in terms if t != term]), model
+
+
+def _wald(small: Result, large: Result, part: str) -> dict[str, Any]:
+    """Test that the larger fit has no component outside the smaller one's columns."""
+    inside = large.design.parts[part].coordinates(small.design.parts[part].basis)
+    outside = np.linalg.qr(inside, mode="complete").Q[:, inside.shape[1] :].T
+    rows, estimates = large.combinations(part, outside)
+    covariance, statistic = rows @ large.covariance @ rows.T, np.nan
+    if len(rows) and np.isfinite(estimates).all():
+        # With too few clusters the covariance is singular, and there is no test.
+        if np.linalg.matrix_rank(covariance, rtol=1e-9) == len(rows):
+            statistic = estimates @ np.linalg.solve(covariance, estimates)
+    return _refer(statistic, len(rows), large)
+
+
+def _refer(chi_square: float, df: int, model: Result) -> dict[str, Any]:
+    if not df:
+        return {"statistic": np.nan, "df": 0, "p_value": np.nan}
+    if model.distribution.quasi:
+        statistic, p_value = chi_square / df, special.fdtrc(df, model.df_resid, chi_square / df)
+    else:
+        statistic, p_value = chi_square, special.chdtrc(df, chi_square)
+    return {"statistic": float(statistic), "df": df, "p_value": float(p_value)}
+
+
+def _anova_table(model: Result, kind: str, data: pd.DataFrame, base: Result) -> Table:
+    quasi = model.distribution.quasi
+    # Deviances at different values of alpha cannot be subtracted, so they are not shown.
+    has_deviance = model.family in ("poisson", "quasipoisson")
+    measures = ["df_resid", "deviance"] * has_deviance + ["aic"] * (not quasi)
+    titles = {"df_resid": "Residual df", "deviance": "Deviance", "aic": "AIC"}
+
+    def fit_cells(source: Any) -> list[str]:
+        return [fixed(getattr(source, m), 0 if m == "df_resid" else 2) for m in measures]
+
+    rows = [["(no terms)" if kind == "sequential" else "(all terms)", "", "", "", *fit_cells(base)]]
+    for row in data.itertuples():
+        name = f"{row.part} part: {row.term}" if model.distribution.zero_event else row.term
+        test = [str(row.df), fixed(row.statistic, 2), p_text(row.p_value)]
+        rows.append([name, *test, *fit_cells(row)])
+    notes = [_describe(model)]
+    if model.se != "model":
+        notes.append(f"Wald tests, with {model.se} errors.")
+    else:
+        notes += [_f_note(model)] if quasi else ["Likelihood-ratio tests.", *_trust_notes(model)]
+    if model.distribution.zero_event:
+        notes.append("While one part's terms are tested, the other part keeps all of its own.")
+    title = "Each term added in turn" if kind == "sequential" else "Each term dropped in turn"
+    header = ["Term", "df", "F" if quasi else "χ²", "p", *(titles[m] for m in measures)]
+    data = data.drop(columns=[] if has_deviance else "deviance")
+    return Table(title, header, rows, notes, data)
+
+
+def _describe(model: Result) -> str:
+    return f"{model.formula} ({model.family})"
+
+
+def _f_note(model: Result) -> str:
+    return f"F divides by the dispersion, {model.dispersion:.2f}, on {model.df_resid:,} df."
+
+
+def _trust_notes(model: Result) -> list[str]:
+    if not model.is_overdispersed:
+        return []
+    return [f"The dispersion is {model.dispersion:.2f}, so p-values here are likely too small."]

@@ -1,0 +1,1 @@
+"""From a table and a formula to checked counts, design matrices and offsets."""

@@ -1,0 +1,150 @@
+"""Code a side's terms as columns, by R's rule for contrasts, for fitted and new rows alike."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from coursekit.design.columns import Factor, Values, as_factor, row_name
+from coursekit.design.expressions import Evaluator
+from coursekit.design.formula import CATEGORY_FUNCTIONS, Side, Term, Variable, term_name
+from coursekit.errors import InputError, unknown
+
+MOST_COLUMNS = 1_000
+MOST_CELLS = 200_000_000
+
+
+class Piece(NamedTuple):
+    """One variable's share in a column: itself, one of its levels, or one of its basis columns."""
+
+    variable: Variable
+    position: int | None = None
+    level: str | None = None
+    reference: str | None = None
+
+    @property
+    def name(self) -> str:
+        if self.level is not None:
+            return f"{self.variable.text}[{'' if self.reference is None else 'T.'}{self.level}]"
+        return self.variable.text + ("" if self.position is None else f"[{self.position + 1}]")
+
+    @property
+    def subject(self) -> str:
+        """The variable as a reader would name it: `built`, not `factor(built)`."""
+        tree = self.variable.tree
+        if self.variable.function in CATEGORY_FUNCTIONS | {"cut"}:
+            return ", ".join(self.variable.columns)
+        if self.variable.function == "I" and isinstance(tree, ast.Call):
+            return self.variable.text.partition("(")[2][:-1].strip()
+        return self.variable.text
+
+
+class Regressor(NamedTuple):
+    """One column of a design matrix."""
+
+    term: Term
+    pieces: tuple[Piece, ...]
+
+    @property
+    def name(self) -> str:
+        return ":".join(piece.name for piece in self.pieces) or "Intercept"
+
+
+class Coding:
+    """The levels, knots and columns that the fitted rows gave to one side of the formula."""
+
+    def __init__(self, side: Side, weights: np.ndarray) -> None:
+        self.side = side
+        self.levels: dict[Variable, tuple[str, ...]] = {}
+        self.regressors: list[Regressor] = []
+        self._evaluate = Evaluator(weights)
+
+    def matrix(self, frame: Mapping[str, Values], index: pd.Index) -> np.ndarray:
+        """The design matrix. The first call fixes the coding."""
+        values = {v: self._checked(v, frame, index) for v in self.side.variables}
+        if not self.regressors:
+            self.regressors = list(self._lay_out(values, len(index)))
+        matrix = np.ones((len(index), len(self.regressors)), order="F")
+        for column, regressor in zip(matrix.T, self.regressors, strict=True):
+            for variable, position, *_ in regressor.pieces:
+                value = values[variable]
+                if isinstance(value, Factor):
+                    column *= value.codes == position
+                else:
+                    column *= value if position is None else value[:, position]
+        return matrix
+
+    def offset(self, frame: Mapping[str, Values], rows: int) -> np.ndarray:
+        """The sum of the offsets: minus infinity where exposure is zero, NaN where negative."""
+        parts = (np.asarray(self._evaluate(offset, frame)) for offset in self.side.offsets)
+        return sum(parts, np.zeros(rows))
+
+    def _checked(self, variable: Variable, frame: Mapping[str, Values], index: pd.Index) -> Values:
+        values = self._evaluate(variable, frame)
+        if isinstance(values, Factor) or values.dtype == bool:
+            values = as_factor(values)
+            bad = values.codes < 0
+        else:
+            bad = ~np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
+        if np.any(bad):
+            raise InputError(
+                f"{variable.text} has no finite value in {row_name(index, int(bad.argmax()))}. "
+                "Correct that row, or change the term (a log needs values above zero)."
+            )
+        if not isinstance(values, Factor):
+            return values
+        observed = values.observed_levels()
+        levels = self.levels.setdefault(variable, observed)
+        if len(levels) == 1:
+            raise InputError(
+                f"{variable.text} is {levels[0]!r} in every row used, so there is nothing to "
+                "compare it with. Take it out of the formula."
+            )
+        for level in sorted(set(observed) - set(levels)):
+            what = f"level of {variable.text} called"
+            raise unknown(what, level, levels, "The model knows only the levels it was fitted to.")
+        return values if values.levels == levels else values.with_levels(levels)
+
+    def _lay_out(self, values: Mapping[Variable, Values], rows: int) -> Iterator[Regressor]:
+        terms = self.side.terms
+        if not terms:
+            raise InputError(f"'~ {self.side.text}' has nothing to estimate. Keep the intercept.")
+        has_constant = () in terms
+        choices = []
+        for place, term in enumerate(terms):
+            options = []
+            for variable in term:
+                value, levels = values[variable], self.levels.get(variable)
+                if levels is not None:
+                    # Contrasts are enough when an earlier term holds the rest of this one.
+                    rest = set(term) - {variable}
+                    contrasts = has_constant and (
+                        not rest or any(rest <= set(earlier) for earlier in terms[:place])
+                    )
+                    has_constant = True
+                    reference = levels[0] if contrasts else None
+                    pieces = [Piece(variable, *level, reference) for level in enumerate(levels)]
+                    options.append(pieces[contrasts:])
+                elif isinstance(value, np.ndarray) and value.ndim == 2:
+                    options.append([Piece(variable, i) for i in range(value.shape[1])])
+                else:
+                    options.append([Piece(variable)])
+            choices.append(options)
+        _require_size(terms, [prod(map(len, options)) for options in choices], rows)
+        for term, options in zip(terms, choices, strict=True):
+            # As in R, the first variable changes fastest.
+            yield from (Regressor(term, pieces[::-1]) for pieces in product(*options[::-1]))
+
+
+def _require_size(terms: tuple[Term, ...], widths: list[int], rows: int) -> None:
+    if sum(widths) > MOST_COLUMNS or rows * sum(widths) > MOST_CELLS:
+        raise InputError(
+            f"The design would be {rows:,} rows by {sum(widths):,} columns, {max(widths):,} of "
+            f"them from {term_name(terms[int(np.argmax(widths))])}; the limits are "
+            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer levels or rows. "
+            "A column of IDs belongs in cluster=, not in the formula."
+        )

@@ -1,0 +1,84 @@
+"""A linear predictor on orthonormal columns, where no fit depends on a column's scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from coursekit.design.coding import Regressor
+
+_ALIAS_TOLERANCE = 1e-11  # that of R's glm
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """`matrix[:, kept] @ transform` is `basis`, whose columns are orthogonal with mean square 1.
+
+    Parameters are found for `basis`; `transform` maps them to the formula's coefficients.
+    """
+
+    regressors: Sequence[Regressor]
+    matrix: np.ndarray
+    offset: np.ndarray
+    kept: list[int]
+    transform: np.ndarray
+    basis: np.ndarray
+
+    @classmethod
+    def of(
+        cls, regressors: Sequence[Regressor], matrix: np.ndarray, offset: np.ndarray
+    ) -> "Predictor":
+        rows, width = matrix.shape
+        kept, triangle = _independent_columns(matrix)
+        transform = np.linalg.inv(triangle) * np.sqrt(rows)
+        independent = matrix if len(kept) == width else matrix[:, kept]
+        return cls(regressors, matrix, offset, kept, transform, (transform.T @ independent.T).T)
+
+    @classmethod
+    def constant(cls, offset: np.ndarray) -> "Predictor":
+        return cls.of([Regressor((), ())], np.ones((len(offset), 1)), offset)
+
+    def only(self, columns: Sequence[int]) -> "Predictor":
+        regressors = [self.regressors[column] for column in columns]
+        return Predictor.of(regressors, self.matrix[:, list(columns)], self.offset)
+
+    @property
+    def estimated(self) -> list[Regressor]:
+        return [self.regressors[column] for column in self.kept]
+
+    @property
+    def aliased(self) -> list[Regressor]:
+        return [r for column, r in enumerate(self.regressors) if column not in self.kept]
+
+    def coordinates(self, values: np.ndarray) -> np.ndarray:
+        """The parameters whose predictor, without its offset, is nearest to `values`."""
+        return self.basis.T @ values / len(values)
+
+    def spans(self, columns: np.ndarray) -> bool:
+        left_over = columns - self.basis @ self.coordinates(columns)
+        return bool(np.all(np.abs(left_over) <= 1e-6 * (1 + np.abs(columns).max(initial=0))))
+
+    def to_basis(self, matrix: np.ndarray) -> np.ndarray:
+        """New rows of the design on the basis; NaN for a row that the data say nothing about."""
+        rows = matrix[:, self.kept] @ self.transform
+        dropped = [column for column in range(matrix.shape[1]) if column not in self.kept]
+        if dropped:
+            fitted = self.matrix[:, dropped]
+            gap = np.abs(matrix[:, dropped] - rows @ self.coordinates(fitted))
+            rows[(gap > 1e-6 * np.abs(fitted).max(axis=0)).any(axis=1)] = np.nan
+        return rows
+
+
+def _independent_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """Keep each column that the earlier ones do not span, as R does; and their QR triangle."""
+    kept = list(range(matrix.shape[1]))
+    triangle = linalg.qr(matrix, mode="raw", check_finite=False)[1] if kept else np.empty((0, 0))
+    lengths = np.linalg.norm(triangle, axis=0)
+    while True:
+        new_share = np.abs(np.diag(triangle))
+        spanned = np.flatnonzero(new_share <= _ALIAS_TOLERANCE * lengths[kept[: len(new_share)]])
+        if not len(spanned):
+            return kept[: len(new_share)], triangle[:, : len(new_share)]
+        del kept[spanned[0]]
+        triangle = np.linalg.qr(np.delete(triangle, spanned[0], axis=1), mode="r")

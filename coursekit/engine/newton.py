@@ -1,0 +1,102 @@
+"""Newton's method, safe where the likelihood is not concave or peaks at infinity."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from coursekit.engine.kernels import NegativeBinomial
+from coursekit.engine.likelihood import Likelihood, Point
+
+MOST_STEPS = 300
+TOLERANCE = 1e-10  # on twice the log-likelihood that one more step would gain
+# A longer step could leap over the peak on to a plateau, where the gradient shows no way back.
+_LONGEST_STEP = {"count": 5.0, "zero": 4.0, "alpha": 2.0}
+_LEAST_EXTRA_VARIANCE = 1e-5
+_LARGEST_ALPHA = 1e8
+
+
+class Climb(NamedTuple):
+    point: Point
+    converged: bool
+
+
+def log_alpha_range(likelihood: Likelihood) -> tuple[float, float]:
+    """Below this range the counts are Poisson, and above it logarithmic, to working precision."""
+    kernel, largest = likelihood.family.kernel, likelihood.y.max()
+    power = kernel.power if isinstance(kernel, NegativeBinomial) else 1
+    return np.log(_LEAST_EXTRA_VARIANCE / largest ** (power - 1)), np.log(_LARGEST_ALPHA * largest)
+
+
+def climb(
+    likelihood: Likelihood,
+    start: np.ndarray,
+    free: np.ndarray | None = None,
+    tolerance: float = TOLERANCE,
+    give_up: Callable[[Point], bool] | None = None,
+) -> Climb:
+    """Go uphill from `start`, along the columns of `free`, until the gradient vanishes."""
+    free = np.eye(likelihood.size) if free is None else free
+    has_alpha = "alpha" in likelihood.blocks
+    lowest, highest = log_alpha_range(likelihood)
+
+    def visit(parameters: np.ndarray) -> Point:
+        if has_alpha:
+            parameters = np.append(parameters[:-1], np.clip(parameters[-1], lowest, highest))
+        return likelihood(parameters)
+
+    point = visit(start)
+    for _ in range(MOST_STEPS):
+        if not _is_finite(point) or (give_up and give_up(point)):
+            break
+        step = newton_step(point, free)
+        if has_alpha and point.parameters[-1] == (lowest if step[-1] < 0 else highest):
+            step = newton_step(point, free[:, free[-1] == 0])
+        if point.gradient @ step < tolerance:
+            return Climb(point, converged=True)
+        step *= _safe_share(likelihood, point, step)
+        for _ in range(40):
+            trial = visit(point.parameters + step)
+            if _is_better(trial, point):
+                break
+            step /= 2
+        else:
+            break
+        point = trial
+    return Climb(point, converged=False)
+
+
+def newton_step(point: Point, free: np.ndarray) -> np.ndarray:
+    return solve_within(point.information, point.gradient, free)
+
+
+def solve_within(information: np.ndarray, target: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Solve along the columns of `free`, with every curvature made positive so as to go uphill."""
+    within = free.T @ information @ free
+    scale = np.sqrt(np.maximum(np.abs(np.diag(within)), 1e-14))
+    curvatures, directions = np.linalg.eigh(within / np.outer(scale, scale))
+    directions = free @ (directions / scale[:, None])
+    return directions @ (target @ directions / np.maximum(np.abs(curvatures), 1e-13))
+
+
+def _is_finite(point: Point) -> bool:
+    return bool(np.isfinite(point.llf + point.gradient.sum() + point.information.sum()))
+
+
+def _is_better(trial: Point, point: Point) -> bool:
+    if not _is_finite(trial):
+        return False
+    # Near the peak the log-likelihood changes by less than its rounding error; the slopes do not.
+    gain_by_slopes = (point.gradient + trial.gradient) @ (trial.parameters - point.parameters) / 2
+    within_rounding = trial.llf > point.llf - 1e-6 * (1 + abs(point.llf))
+    return trial.llf > point.llf or (within_rounding and gain_by_slopes > 0)
+
+
+def _safe_share(likelihood: Likelihood, point: Point, step: np.ndarray) -> float:
+    share = 1.0
+    for name, block in likelihood.blocks.items():
+        moves = np.abs(step[block] if name == "alpha" else likelihood.bases[name] @ step[block])
+        if name != "alpha" and moves.max() > _LONGEST_STEP[name]:
+            moves = moves[likelihood.informative(point, name)]
+        share = min(share, _LONGEST_STEP[name] / moves.max(initial=_LONGEST_STEP[name]))
+    return share

@@ -1,0 +1,152 @@
+"""Find the highest peak of a likelihood: starting values, rival peaks and boundaries."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from coursekit.engine.families import FAMILIES, POISSON, Family
+from coursekit.engine.likelihood import Likelihood, Point
+from coursekit.engine.newton import Climb, climb, log_alpha_range
+from coursekit.engine.solution import Solution, examine
+from coursekit.errors import ConvergenceError
+
+_NO_GAIN = 1e-7  # a richer model that gains less log-likelihood than this is on its boundary
+_NO_INFLATION = -40.0  # a logit at which structural zeros are gone, to working precision
+
+
+def maximise(likelihood: Likelihood) -> Solution:
+    """The maximum likelihood solution, or an error: never a fit that stopped short."""
+    search = _Search(likelihood)
+    likelihood, (point, converged) = search.best(likelihood.family)
+    if not converged:
+        raise ConvergenceError(
+            f"The {search.target.family.name} fit did not reach a maximum of the likelihood, so "
+            "there is no answer to show. The data may not support this model: try fewer terms, "
+            "above all in a zero part, or a simpler family."
+        )
+    return examine(likelihood, point)
+
+
+class _Search:
+    """Fits a family's simpler relatives first: they are its starting points and its boundaries."""
+
+    def __init__(self, target: Likelihood) -> None:
+        self.target = target
+        self._found: dict[str, tuple[Likelihood, Climb]] = {}
+
+    def best(self, family: Family) -> tuple[Likelihood, Climb]:
+        if family.name not in self._found:
+            self._found[family.name] = self._search(self._likelihood(family))
+        return self._found[family.name]
+
+    def _likelihood(self, family: Family) -> Likelihood:
+        parts = {n: p for n, p in self.target.parts.items() if n == "count" or family.zero_event}
+        return replace(self.target, family=family, parts=parts)
+
+    def _search(self, likelihood: Likelihood) -> tuple[Likelihood, Climb]:
+        climbs: list[Climb] = []
+
+        def repeats_a_climb(point: Point) -> bool:
+            return any(done.converged and _is_near(point, done.point) for done in climbs)
+
+        for start in self._starts(likelihood):
+            climbs.append(climb(likelihood, start, give_up=repeats_a_climb))
+        best = max(climbs, key=_merit)
+        if "alpha" in likelihood.blocks:
+            best = _finish_if_logarithmic(likelihood, best)
+        choice = likelihood, best
+        for boundary in self._boundaries(likelihood):
+            if boundary[1].converged and not _merit(choice[1]) > _merit(boundary[1]) + _NO_GAIN:
+                choice = boundary
+        return choice
+
+    def _boundaries(self, likelihood: Likelihood) -> Iterator[tuple[Likelihood, Climb]]:
+        """The fits with no overdispersion, and with no structural zeros."""
+        family = likelihood.family
+        if family.kernel.has_alpha:
+            yield self.best(family.relative(kernel=POISSON))
+        if family.zeros == "inflated" and likelihood.parts["zero"].spans(np.ones(len(likelihood.y))):
+            plain, (point, converged) = self.best(family.relative(zeros="plain"))
+            inflated = self._likelihood(plain.family.relative(zeros="inflated"))
+            zero = inflated.parts["zero"]
+            none = zero.coordinates(np.full(len(plain.y), _NO_INFLATION - zero.offset.max()))
+            parameters = np.insert(point.parameters, plain.blocks["count"].stop, none)
+            yield inflated, Climb(inflated(parameters), converged)
+
+    def _starts(self, likelihood: Likelihood) -> Iterator[np.ndarray]:
+        family = likelihood.family
+        if family.zeros == "plain" and not family.kernel.has_alpha:
+            yield _least_squares_start(likelihood)
+            return
+        count = likelihood.blocks["count"]
+        if family.kernel.has_alpha:
+            simpler, (point, _) = self.best(family.relative(kernel=POISSON))
+            yield np.append(point.parameters, _log_alpha_by_moments(likelihood, simpler, point))
+        if family.zeros == "inflated":
+            # A mixture can have several peaks: come from many structural zeros, and from few.
+            plain = self.best(family.relative(zeros="plain"))[1].point.parameters
+            # Inflation takes over some of the spread, but alpha must not start on its plateau.
+            found = max([-2.0, *plain[count.stop :]])
+            log_alpha = np.full(int(family.kernel.has_alpha), found)
+            any_zero = -self._hurdle()[count.stop :]
+            lower = likelihood.parts["zero"].coordinates(np.full(len(likelihood.y), -2.5))
+            yield np.concatenate([plain[count], any_zero + lower, log_alpha])
+            yield np.concatenate([self._hurdle()[count], any_zero, log_alpha - 1])
+        elif not family.kernel.has_alpha:
+            poisson = self.best(FAMILIES["poisson"])[1].point.parameters
+            yield np.pad(poisson, (0, likelihood.size - len(poisson)))
+
+    def _hurdle(self) -> np.ndarray:
+        """A logit fit to the zeros and a fit to the other counts, kept off their plateaus."""
+        likelihood, (point, _) = self.best(FAMILIES["hurdle_poisson"])
+        at = likelihood.linear(point.parameters)
+        limits = {"count": (at["count"][likelihood.y > 0].max() - 15, None), "zero": (-5, 5)}
+        return np.concatenate(
+            [
+                part.coordinates(np.clip(at[name], *limits[name]) - part.offset)
+                for name, part in likelihood.parts.items()
+            ]
+        )
+
+
+def _merit(result: Climb) -> float:
+    """The log-likelihood; a climb that was cut short must be clearly higher to count."""
+    llf = result.point.llf
+    return llf - 1e-4 * (not result.converged) if np.isfinite(llf) else -np.inf
+
+
+def _is_near(point: Point, peak: Point) -> bool:
+    gap = point.parameters - peak.parameters
+    return point.llf < peak.llf and np.abs(gap).max() < 0.3 and gap @ peak.information @ gap < 0.5
+
+
+def _least_squares_start(likelihood: Likelihood) -> np.ndarray:
+    """One weighted least-squares step from means halfway between the counts and the crude rate."""
+    y, weights, part = likelihood.y, likelihood.weights, likelihood.parts["count"]
+    exposure = np.exp(part.offset - part.offset.max())
+    mu = (y + exposure * (weights @ y) / (weights @ exposure)) / 2 + 1e-10
+    weighted = part.basis.T * (weights * mu)
+    working = np.log(mu) - part.offset + (y - mu) / mu
+    return np.linalg.lstsq(weighted @ part.basis, weighted @ working)[0]
+
+
+def _log_alpha_by_moments(likelihood: Likelihood, simpler: Likelihood, point: Point) -> float:
+    at = simpler.linear(point.parameters)
+    mean, variance = simpler.family.mean(at), simpler.family.variance(at)
+    excess = likelihood.weights @ ((likelihood.y - mean) ** 2 / (variance + 0.01) - 1)
+    per_alpha = likelihood.family.kernel.variance(mean, 1.0) / mean - 1
+    return float(np.log(max(excess, 0.3 * likelihood.weights.sum()) / (likelihood.weights @ per_alpha)))
+
+
+def _finish_if_logarithmic(likelihood: Likelihood, result: Climb) -> Climb:
+    """Where alpha runs off as mu vanishes, follow the ridge to the end of alpha's range."""
+    parameters, highest = result.point.parameters.copy(), log_alpha_range(likelihood)[1]
+    distance = highest - parameters[-1]
+    if not 0 < distance < highest - np.log(1e4) or likelihood.family.zeros in ("plain", "inflated"):
+        return result
+    count = likelihood.parts["count"]
+    parameters[likelihood.blocks["count"]] -= count.coordinates(np.full(len(count.offset), distance))
+    parameters[-1] = highest
+    limit = climb(likelihood, parameters, free=np.eye(likelihood.size)[:, :-1])
+    return limit if _merit(limit) > _merit(result) - _NO_GAIN else result

@@ -1,0 +1,180 @@
+"""A model's rate ratios, alone or beside those of other models."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from coursekit.nesting import require_models, row_order
+from coursekit.design.coding import Piece
+from coursekit.errors import InputError, unknown
+from coursekit.render import INDENT, Table
+from coursekit.result import Result
+from coursekit.tables import notes
+from coursekit.tables.numbers import estimate_cells, fixed, p_text, percent, significant
+
+Labels = Mapping[str, str]
+
+
+class Line(NamedTuple):
+    """A row of a table: `label` under the variable `group` (if any), in `section` (if any)."""
+
+    section: str
+    group: str
+    label: str
+
+
+def model_table(
+    model: Result, exponentiate: bool, ci: str, level: float, labels: Labels | None
+) -> Table:
+    tidy = model.tidy(exponentiate, ci, level)
+    cells = {}
+    for line, row in lines(model, tidy, checked_labels(labels, [model]), exponentiate):
+        if row is None:
+            cells[line] = ["1" if exponentiate else "0", "reference", ""]
+        else:
+            # That a baseline differs from 1 is no finding.
+            p_value = "" if exponentiate and row.term == "Intercept" else p_text(row.p_value)
+            cells[line] = [*_estimate_cells(row, exponentiate), p_value]
+    measure = "Ratio" if model.distribution.zero_event else "Rate ratio"
+    header = ["", measure if exponentiate else "Coefficient", f"{percent(level)} CI", "p"]
+    exposure = model.design.exposure
+    title = f"{model.distribution.title} regression of {model.design.response.text}"
+    facts = [notes.rows_note(model.design), notes.interval_note(model, ci), notes.fit_note(model)]
+    under = [" ".join(facts), *notes.reading_notes(model), *notes.cautions(model)]
+    title += f", with exposure {exposure}" if exposure else ""
+    return Table(title, header, _nest(cells), under, tidy)
+
+
+def compare(
+    *models: Result,
+    names: Sequence[str] | None = None,
+    ci: str = "wald",
+    level: float = 0.95,
+    labels: Labels | None = None,
+) -> Table:
+    """Models of the same rows side by side: ratios with intervals, AIC and dispersion.
+
+    >>> sharks = ck.load("sharks")
+    >>> poisson = ck.fit("attacks ~ year", sharks, exposure="population")
+    >>> negbin = ck.fit("attacks ~ year", sharks, "negbin", exposure="population")
+    >>> ck.compare(poisson, negbin).aic.round(1).tolist()
+    [288.8, 270.1]
+    """
+    require_models(*models)
+    if not models:
+        raise InputError("Give compare the models to set side by side: ck.compare(a, b).")
+    for model in models[1:]:
+        row_order(models[0], model)
+    titles, labels = model_names(models, names), checked_labels(labels, models)
+    cells: dict[Line, list[str]] = {}
+    two_parts = any(model.distribution.zero_event for model in models)
+    for column, model in enumerate(models):
+        for line, row in lines(model, model.tidy(True, ci, level), labels, True, two_parts):
+            estimate, interval = ("reference", "") if row is None else _estimate_cells(row, True)
+            text = f"{estimate} ({interval})" if interval else estimate
+            cells.setdefault(line, [""] * len(models))[column] = text
+
+    measures = ["nobs", "parameter_count", "llf", "aic", "bic", "dispersion", "theta", "alpha"]
+    data = pd.DataFrame([{m: getattr(model, m) for m in measures} for model in models], titles)
+    fit = {
+        "Parameters": [str(count) for count in data.parameter_count],
+        "Log-likelihood": [fixed(llf, 1) or "none" for llf in data.llf],
+        "AIC": [fixed(aic, 1) or "none" for aic in data.aic],
+        "Pearson dispersion": [fixed(dispersion, 2) for dispersion in data.dispersion],
+        "θ": [significant(theta) for theta in data.theta],
+        "α (NB1)": [significant(alpha) for alpha in data.alpha.where(data.theta.isna())],
+    }
+    rows = [*_nest(cells), ["Fit"], *([name, *row] for name, row in fit.items() if any(row))]
+    method = "profile-likelihood" if ci == "profile" else "Wald"
+    under = [f"{notes.rows_note(models[0].design)} {percent(level)} {method} intervals in brackets."]
+    under += _shared_notes(models, titles)
+    title = f"{'Ratios' if two_parts else 'Rate ratios'} for {models[0].design.response.text}"
+    return Table(title, ["", *titles], rows, under, data)
+
+
+def model_names(models: Sequence[Result], names: Sequence[str] | None) -> list[str]:
+    if names is not None:
+        if isinstance(names, str) or len(set(names)) != len(names) or len(names) != len(models):
+            raise InputError(f"names= needs a list of {len(models)} different names, one a model.")
+        return [str(name) for name in names]
+    titles = [m.distribution.title + ("" if m.se == "model" else f", {m.se}") for m in models]
+    if len(set(titles)) == len(titles):
+        return titles
+    return [f"({number}) {title}" for number, title in enumerate(titles, 1)]
+
+
+def checked_labels(labels: Labels | None, models: Sequence[Result]) -> Labels:
+    pieces = [piece for model in models for _, r in model.coefficients for piece in r.pieces]
+    known = dict.fromkeys(name for p in pieces for name in (p.subject, p.variable.text))
+    for name in labels or {}:
+        if name not in known:
+            raise unknown("variable to label called", name, known)
+    return labels or {}
+
+
+def lines(
+    model: Result, tidy: pd.DataFrame, labels: Labels, exponentiate: bool, sections: bool = False
+) -> Iterator[tuple[Line, Any]]:
+    """Each coefficient's line with its row of `tidy`; reference levels come with None."""
+    event = model.distribution.zero_event
+    count_title = "Count part: " + ("rate ratios" if exponentiate else "log rates")
+    zero_title = f"Zero part: {'odds ratios for' if exponentiate else 'log odds of'} {event}"
+    titles = {"count": count_title if event or sections else "", "zero": zero_title}
+    baselines = {"count": "rate" if model.design.exposure else "mean", "zero": "odds"}
+
+    def name(piece: Piece) -> str:
+        return str(labels.get(piece.variable.text, labels.get(piece.subject, piece.subject)))
+
+    def full_name(piece: Piece) -> str:
+        if piece.level is not None:
+            return f"{name(piece)} {piece.level}"
+        return name(piece) + ("" if piece.position is None else f" [{piece.position + 1}]")
+
+    for (part, regressor), row in zip(model.coefficients, tidy.itertuples(), strict=True):
+        section, pieces = titles[part], regressor.pieces
+        if not pieces:
+            label = f"Intercept (baseline {baselines[part]})" if exponentiate else "Intercept"
+            yield Line(section, "", label), row
+        elif len(pieces) == 1 and pieces[0].level is not None:
+            group = name(pieces[0])
+            if pieces[0].reference is not None:
+                yield Line(section, group, pieces[0].reference), None
+            elif exponentiate:
+                group += f" (baseline {baselines[part]} of each level)"
+            yield Line(section, group, pieces[0].level), row
+        else:
+            yield Line(section, "", " × ".join(map(full_name, pieces))), row
+
+
+def _estimate_cells(row: Any, exponentiate: bool) -> list[str]:
+    return estimate_cells(row.estimate, row.conf_low, row.conf_high, exponentiate)
+
+
+def _nest(cells: Mapping[Line, list[str]]) -> list[list[str]]:
+    """Gather lines under their sections and variables, in order of first appearance."""
+
+    def block(line: Line) -> tuple[str, str, str]:
+        return line.section, line.group, "" if line.group else line.label
+
+    blocks = list(dict.fromkeys(map(block, cells)))
+    ordered = sorted(cells, key=lambda line: (line.section, blocks.index(block(line))))
+    rows = []
+    for section, in_section in groupby(ordered, lambda line: line.section):
+        rows += [[section]] if section else []
+        for group, in_group in groupby(in_section, lambda line: line.group):
+            members = [[INDENT * bool(group) + line.label, *cells[line]] for line in in_group]
+            rows += [[group, *[""] * (len(members[0]) - 1)], *members] if group else members
+    return rows
+
+
+def _shared_notes(models: Sequence[Result], titles: list[str]) -> list[str]:
+    """Each note once, with the names of its models unless it holds for all."""
+    owners: dict[str, list[str]] = {}
+    for model, title in zip(models, titles, strict=True):
+        own = [f"Exposure: {model.design.exposure}."] if model.design.exposure else []
+        own += [f"Uses {notes.errors_text(model)}."] if model.se != "model" else []
+        for note in [*own, *notes.reading_notes(model), *notes.cautions(model)]:
+            owners.setdefault(note, []).append(title)
+    return [note if who == titles else f"[{'; '.join(who)}] {note}" for note, who in owners.items()]

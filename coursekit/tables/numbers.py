@@ -1,0 +1,44 @@
+"""Numbers as a journal prints them."""
+
+import numpy as np
+
+
+def fixed(value: float, decimals: int) -> str:
+    if not np.isfinite(value):
+        return "" if np.isnan(value) else "∞" if value > 0 else "−∞"
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def significant(value: float, digits: int = 3, decimals: int = 0) -> str:
+    """At least this many significant digits and decimals."""
+    if not np.isfinite(value) or value == 0:
+        return fixed(value, 0)
+    rounded = f"{value:.{digits - 1}e}"
+    exponent = int(rounded.partition("e")[2])
+    if not -6 < exponent < 7:
+        return rounded.replace("-", "−")
+    return fixed(value, max(decimals, digits - 1 - exponent))
+
+
+def estimate_cells(estimate: float, low: float, high: float, ratio: bool = True) -> list[str]:
+    """An estimate and its interval, with enough decimals to show the interval's width."""
+    width = high - low if np.isfinite([low, high]).all() else np.inf
+    decimals = int(np.clip(1 - np.floor(np.log10(width)), 2, 10)) if 0 < width < np.inf else 2
+
+    def text(value: float) -> str:
+        if not ratio:
+            return fixed(value, max(decimals, 3))
+        return significant(value, 2, decimals if value < 100 else 0) or "?"
+
+    interval = "" if np.isnan(low) and np.isnan(high) else f"{text(low)} to {text(high)}"
+    if not np.isfinite(estimate) or (ratio and estimate == 0):
+        return ["not estimable", interval]
+    return [text(estimate), interval]
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else fixed(p, 3 if p < 0.1 else 2)
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
