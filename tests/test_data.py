@@ -1,8 +1,10 @@
+import gc
 import hashlib
 import subprocess
 import sys
 import threading
 import tomllib
+import warnings
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -141,6 +143,9 @@ def site(tmp_path, monkeypatch):
         url=url, served=served, classroom=classroom, cache=cache, requests=requests, stop=stop
     )
     stop()
+    # pooch leaves a failed response open. Collect it now, or its warning fails some later test.
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
 
 
 def test_needles_is_downloaded_once_and_left_raw(site):
