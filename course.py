@@ -9,6 +9,7 @@ The first run downloads the packages, which takes a few minutes.
 import contextlib
 import hashlib
 import importlib.util
+import json
 import os
 import shutil
 import signal
@@ -29,6 +30,7 @@ PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/pytho
 # Two lines: the folder that .venv was made for, and a digest of what was installed.
 # Empty while an install is under way.
 STAMP = VENV / "course-stamp"
+JUPYTER_CONFIG = VENV / "jupyter"
 FIRST_LESSON = "notebooks/00_start_here.ipynb"
 
 # Jupyter has no option that skips the machine-wide settings alone, and they can turn the token off.
@@ -46,7 +48,7 @@ def environment() -> dict[str, str]:
         PATH=os.pathsep.join([str(PYTHON.parent), env.get("PATH", os.defpath)]),
         VIRTUAL_ENV=str(VENV),
         IPYTHONDIR=str(VENV / "ipython"),
-        JUPYTER_CONFIG_DIR=str(VENV / "jupyter"),
+        JUPYTER_CONFIG_DIR=str(JUPYTER_CONFIG),  # in place of the user's own
         JUPYTER_PREFER_ENV_PATH="1",  # our python3 kernel wins over the user's
     )
     if env.get("COURSEKIT_DATA"):
@@ -144,17 +146,21 @@ def hand_over(arguments: list[str], env: dict[str, str]) -> int:
 
 
 def start(extra: list[str]) -> int:
-    options = [
-        "--ServerApp.ip=127.0.0.1",
-        "--ServerApp.allow_root=True",
-        "--ServerApp.answer_yes=True",  # one Ctrl-C is enough
-        f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}",
-        # No pop-up about news or a newer JupyterLab in front of a class.
-        "--LabApp.news_url=None",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
+    settings = {
+        # answer_yes: one Ctrl-C is enough.
+        "ServerApp": {"ip": "127.0.0.1", "allow_root": True, "answer_yes": True},
+        "LabApp": {
+            "default_url": f"/lab/tree/{FIRST_LESSON}",
+            # No pop-up about news or a newer JupyterLab in front of a class.
+            "news_url": None,
+            "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+        },
+    }
+    # In a file because Jupyter refuses an option given twice, and the user may give one of these.
+    JUPYTER_CONFIG.mkdir(parents=True, exist_ok=True)
+    (JUPYTER_CONFIG / "jupyter_config.json").write_text(json.dumps(settings), encoding="ascii")
     print("Starting JupyterLab. Press Ctrl-C here to stop it.", flush=True)
-    return hand_over(["-c", JUPYTERLAB, *options, *extra], environment())
+    return hand_over(["-c", JUPYTERLAB, *extra], environment())
 
 
 def test(extra: list[str]) -> int:

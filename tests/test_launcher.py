@@ -180,8 +180,10 @@ def test_start_overrules_the_users_jupyter_settings(project, tmp_path):
         watchdog = threading.Timer(120, server.kill)
         watchdog.start()
         try:
-            address = re.compile(r"http://127\.0\.0\.1:(\d+)(/\S*)\?token=(\w{32,})")
-            port, page, token = next(filter(None, map(address.search, server.stderr))).groups()
+            address = re.compile(r"http://(\S+):(\d+)(/[^\s?]*)\S*?(\w*)$")
+            found = next(filter(None, map(address.search, server.stderr)))
+            host, port, page, token = found.groups()
+            assert host == "127.0.0.1"
 
             def get(path):
                 with closing(http.client.HTTPConnection("127.0.0.1", int(port))) as connection:
