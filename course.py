@@ -149,16 +149,14 @@ def start(extra: list[str]) -> int:
     settings = {
         # answer_yes: one Ctrl-C is enough.
         "ServerApp": {"ip": "127.0.0.1", "allow_root": True, "answer_yes": True},
-        "LabApp": {
-            "default_url": f"/lab/tree/{FIRST_LESSON}",
-            # No pop-up about news or a newer JupyterLab in front of a class.
-            "news_url": None,
-            "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
-        },
+        "LabApp": {"default_url": f"/lab/tree/{FIRST_LESSON}"},
     }
-    # In a file because Jupyter refuses an option given twice, and the user may give one of these.
-    JUPYTER_CONFIG.mkdir(parents=True, exist_ok=True)
-    (JUPYTER_CONFIG / "jupyter_config.json").write_text(json.dumps(settings), encoding="ascii")
+    # No pop-up about Jupyter news in front of a class.
+    page = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+    # In files because Jupyter refuses an option given twice, and the user may give one of these.
+    (JUPYTER_CONFIG / "labconfig").mkdir(parents=True, exist_ok=True)
+    for name, content in [("jupyter_config.json", settings), ("labconfig/page_config.json", page)]:
+        (JUPYTER_CONFIG / name).write_text(json.dumps(content), encoding="ascii")
     print("Starting JupyterLab. Press Ctrl-C here to stop it.", flush=True)
     return hand_over(["-c", JUPYTERLAB, *extra], environment())
 
