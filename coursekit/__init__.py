@@ -1,6 +1,10 @@
 """Fitting, tables and plots for a course on regression for counts."""
 
-from coursekit.analysis.assumptions import excess_zeros_test, overdispersion_test
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from coursekit.analysis.assumptions import choose_family, excess_zeros_test, overdispersion_test
 from coursekit.analysis.contrasts import contrast
 from coursekit.analysis.terms import anova, lrt
 from coursekit.data import datasets, dictionary, load
@@ -14,6 +18,7 @@ __all__ = [
     "InputError",
     "Model",
     "anova",
+    "choose_family",
     "compare",
     "contrast",
     "datasets",
@@ -24,4 +29,19 @@ __all__ = [
     "load",
     "lrt",
     "overdispersion_test",
+    "plot",
 ]
+
+if TYPE_CHECKING:
+    from coursekit import plot
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Loaded on first use, so that a fit does not wait for matplotlib.
+    if name in __all__:
+        return import_module(f"coursekit.{name}")
+    raise AttributeError(f"module 'coursekit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -45,3 +45,9 @@ def require_choice(what: str, name: object, valid: Iterable[str]) -> None:
 def require_level(level: object) -> None:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"level={level!r} is not between 0 and 1. For 95%, write level=0.95.")
+
+
+def require_count(value: object, name: str) -> int:
+    if not isinstance(value, Real) or not float(value).is_integer() or value < 0:
+        raise InputError(f"{name}={value!r} must be one whole number, zero or more.")
+    return int(float(value))

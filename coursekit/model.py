@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from coursekit.analysis import prediction, residuals
+from coursekit.analysis import frequencies, prediction, residuals
 from coursekit.design.build import build_design
 from coursekit.engine.families import find_family
 from coursekit.errors import InputError, require_choice
@@ -52,9 +52,9 @@ class Model(Result):
         `kind="mu"` is the count part's mean, and `kind="zero_part"` the zero part's probability.
 
         >>> model = ck.fit("attacks ~ year", ck.load("sharks"), exposure="population")
-        >>> model.predict(pd.DataFrame({"year": [1999]}), per=1_000_000).round(2)
+        >>> model.predict(pd.DataFrame({"year": [1946]}), per=1_000_000).round(2)
            estimate  conf_low  conf_high
-        0      1.40      1.19       1.66
+        0      0.27      0.19       0.38
         """
         return prediction.predict(self, newdata, kind, per, k, level)
 
@@ -63,6 +63,14 @@ class Model(Result):
     ) -> pd.DataFrame:
         """P(Y = 0), P(Y = 1), ... for each row, by default up to the largest count seen."""
         return prediction.probabilities(self, newdata, up_to)
+
+    def frequencies(self, up_to: int | None = None) -> pd.DataFrame:
+        """Observed and expected numbers of each count. The last row is `up_to` or more."""
+        return frequencies.frequencies(self, up_to)
+
+    def simulate(self, seed: int = 0) -> pd.Series:
+        """A simulated count for each observation, drawn from the fitted model."""
+        return frequencies.simulate(self, seed)
 
     def residuals(self, kind: str = "pearson", seed: int = 0) -> pd.Series:
         """Of kind "response", "pearson", "standardized", "deviance" or (seeded) "quantile"."""

@@ -1,5 +1,6 @@
 """Whether two fits share their rows, and whether one model lies inside the other."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,17 @@ from coursekit.result import Result
 
 
 def require_models(*models: object) -> None:
+    if not models:
+        raise InputError("No model was given. Pass one or more models from ck.fit.")
     for model in models:
         if not isinstance(model, Result):
             raise InputError(f"Expected a model from ck.fit, not a {type(model).__name__}.")
+
+
+def require_same_rows(models: Sequence[Result]) -> None:
+    require_models(*models)
+    for model in models[1:]:
+        row_order(models[0], model)
 
 
 def row_order(first: Result, second: Result) -> Any:

@@ -18,10 +18,24 @@ INDENT = "\u2003"  # starts the first cell of a row that belongs under the row a
 _TEXT_WIDTH = 100
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-    **{"θ": r"$\theta$", "α": r"$\alpha$", "χ": r"$\chi$", "²": "$^2$", "∞": r"$\infty$"},
-    **{"−": "$-$", "×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", INDENT: r"\quad{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "θ": r"$\theta$",
+    "α": r"$\alpha$",
+    "χ": r"$\chi$",
+    "²": "$^2$",
+    "∞": r"$\infty$",
+    "−": "$-$",
+    "×": r"$\times$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+    INDENT: r"\quad{}",
 }
 
 

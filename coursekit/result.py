@@ -119,7 +119,14 @@ class Result:
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's fitted mean and variance; for quasi-Poisson, before scaling by phi."""
         family, at = self.solution.likelihood.family, self.solution.at
-        return family.mean(at), np.maximum(family.variance(at), 1e-14)
+        mean = family.mean(at)
+        if family.zero_event:
+            # Where the zero part explains all of a group's rows, their mu can be anything.
+            limits = self.solution.row_limits(
+                "count", self.design.parts["count"].basis, at["count"]
+            )
+            mean = np.where((limits <= 0) | (mean < 1e-6), mean, np.nan)
+        return mean, np.maximum(family.variance(at), 1e-14)
 
     @property
     def fittedvalues(self) -> pd.Series:
@@ -256,6 +263,6 @@ class Result:
         def limit(row: np.ndarray, estimate: float) -> float:
             if np.isnan(estimate) or estimate == side * np.inf or not row.any():
                 return estimate
-            return profile_limit(self.solution, row, side, cutoff)
+            return profile_limit(self.solution, row, side, cutoff, bool(np.isfinite(estimate)))
 
         return np.array([limit(*pair) for pair in zip(rows, estimates, strict=True)])

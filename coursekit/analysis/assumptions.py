@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from coursekit.nesting import require_models
 from coursekit.analysis.terms import likelihood_ratio
 from coursekit.design.predictor import Predictor
 from coursekit.engine.families import NB2, POISSON, Family
 from coursekit.errors import InputError, require_choice
+from coursekit.nesting import require_models
 from coursekit.render import Table
 from coursekit.result import Result
 from coursekit.tables.numbers import fixed
 from coursekit.tables.summary import hypothesis_table
 
-_HALVED = "The simpler model is on the edge of the other, so the p-value is halved."
+_HALVED = "The simpler model is on the other's boundary, so the p-value is halved."
 
 
 def overdispersion_test(model: Result, method: str = "likelihood_ratio") -> Table:
@@ -71,7 +71,9 @@ def excess_zeros_test(model: Result) -> Table:
     family = model.distribution
     family.require_distribution("expected number of zeros")
     if family.zeros == "truncated":
-        raise InputError(f"{family.name} is for counts that cannot be zero: there are none to test.")
+        raise InputError(
+            f"{family.name} is for counts that cannot be zero: there are none to test."
+        )
     if family.zeros == "hurdle":
         raise InputError(
             "A hurdle model fits the zeros by construction, so it has no excess to test. "
@@ -96,6 +98,20 @@ def excess_zeros_test(model: Result) -> Table:
     shown = {"Zeros": f"{zeros['observed']:,}", "Expected": fixed(zeros["expected"], 1)}
     test = likelihood_ratio(plain, inflated, inflated, on_boundary=True)
     return hypothesis_table("Test for excess zeros", "χ²", test | zeros, notes, shown)
+
+
+def choose_family(model: Result, threshold: float = 1.5, significance: float = 0.05) -> str:
+    """A rule for teaching: "negbin" if the Poisson fit's Pearson dispersion exceeds `threshold`
+    and its Pearson test has p below `significance`, otherwise "poisson".
+
+    >>> ck.choose_family(ck.fit("attacks ~ year", ck.load("sharks"), exposure="population"))
+    'negbin'
+    """
+    require_models(model)
+    if model.distribution.zeros != "plain":
+        raise InputError(f"The rule chooses between poisson and negbin, not {model.family}.")
+    test = overdispersion_test(model, "pearson")
+    return "negbin" if test.dispersion > threshold and test.p_value < significance else "poisson"
 
 
 def _version(model: Result, family: Family) -> Result:

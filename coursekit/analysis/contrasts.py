@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coursekit.nesting import require_models
 from coursekit.analysis.prediction import Rows, log_mean
 from coursekit.design.columns import level_label
 from coursekit.errors import InputError, listing, require_choice, unknown
+from coursekit.nesting import require_models
 from coursekit.render import Table
 from coursekit.result import Result
 from coursekit.tables.notes import interval_note, overdispersion_notes
@@ -48,7 +48,9 @@ def contrast(
     if not grid:
         raise InputError("at= holds an empty list. Give each predictor at least one value.")
     if part == "mean" and ci == "profile":
-        raise InputError('A ratio of overall means is no one coefficient to profile. Use ci="wald".')
+        raise InputError(
+            'A ratio of overall means is no one coefficient to profile. Use ci="wald".'
+        )
     pairs = [_log_ratio(model, {**where, **setting}, {**where, **versus}, part) for where in grid]
     rows, estimates = (np.concatenate(column) for column in zip(*pairs, strict=True))
     numbers = model.infer(rows, estimates, True, ci, level)
@@ -57,7 +59,9 @@ def contrast(
     cells = [
         [*map(level_label, where.values()), *estimate_cells(estimate, low, high), p_text(p)]
         for where, estimate, low, high, p in zip(
-            grid, *(numbers[n] for n in ("estimate", "conf_low", "conf_high", "p_value")), strict=True
+            grid,
+            *(numbers[n] for n in ("estimate", "conf_low", "conf_high", "p_value")),
+            strict=True,
         )
     ]
     measure = {"count": "Rate ratio", "zero": "Odds ratio", "mean": "Ratio of means"}[part]
@@ -80,7 +84,9 @@ def _require_settings(model: Result, setting: Any, versus: Any, at: Any, part: s
     if not all(isinstance(given, Mapping) for given in (setting, versus, at)) or not setting:
         raise InputError('Give each setting as a dictionary: {"smoker": "yes"}, {"smoker": "no"}.')
     codings = [c for name, c in model.design.codings.items() if part in (name, "mean")]
-    terms = [{c for v in term for c in v.columns} for coding in codings for term in coding.side.terms]
+    terms = [
+        {c for v in term for c in v.columns} for coding in codings for term in coding.side.terms
+    ]
     predictors = sorted(set().union(*terms))
     for name in [*setting, *versus, *at]:
         if name not in predictors:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from coursekit.design.build import require_finite_offset, require_frame
+from coursekit.design.build import Design, require_finite_offset, require_frame
 from coursekit.design.columns import Values, row_name
 from coursekit.engine.families import Family, Linear
-from coursekit.errors import InputError, plural, require_choice
+from coursekit.errors import InputError, plural, require_choice, require_count
 from coursekit.result import Result
 
 _INFINITE = 140.0  # stands for an infinite predictor
@@ -32,14 +32,21 @@ class Rows:
     @classmethod
     def fitted(cls, result: Result) -> "Rows":
         parts = result.design.parts
-        return cls(result, {n: p.basis for n, p in parts.items()}, offsets_of(result))
+        offsets = {name: part.offset for name, part in parts.items()}
+        return cls(result, {name: part.basis for name, part in parts.items()}, offsets)
 
     @classmethod
     def new(
-        cls, result: Result, frame: Mapping[str, Values], index: pd.Index, offsets: Mapping[str, Any]
+        cls,
+        result: Result,
+        frame: Mapping[str, Values],
+        index: pd.Index,
+        offsets: Mapping[str, Any],
     ) -> "Rows":
         design = result.design
-        bases = {n: p.to_basis(design.codings[n].matrix(frame, index)) for n, p in design.parts.items()}
+        bases = {
+            n: p.to_basis(design.codings[n].matrix(frame, index)) for n, p in design.parts.items()
+        }
         return cls(result, bases, offsets)
 
     def linear(self) -> dict[str, Any]:
@@ -78,10 +85,6 @@ class Rows:
         return value, np.hstack(columns)
 
 
-def offsets_of(result: Result) -> dict[str, np.ndarray]:
-    return {name: part.offset for name, part in result.design.parts.items()}
-
-
 def log_mean(family: Family) -> Quantity:
     return lambda at: family.log_factor(at) + at["count"]
 
@@ -104,9 +107,7 @@ def predict(
     if (per is not None and kind != "rate") or (k is not None and kind != "probability"):
         raise InputError('per= goes with kind="rate", and k= with kind="probability". Give one.')
     family = result.solution.likelihood.family
-    # Where the mean is proportional to the exposure, a rate does not need one.
-    proportional = family.zeros in ("plain", "inflated")
-    needs_exposure = kind != "zero_part" and not (kind == "rate" and proportional)
+    needs_exposure = kind != "zero_part" and not (kind == "rate" and family.is_proportional)
     rows, index, complete = _rows_for(result, newdata, needs_exposure)
 
     quantity, inverse = log_mean(family), np.exp
@@ -115,7 +116,7 @@ def predict(
         shift = _log_unit(result, per) - rows.offsets["count"]
     elif kind == "probability":
         result.distribution.require_distribution("probabilities")
-        quantity, inverse = _logit_probability(family, _require_count(k, "k")), expit
+        quantity, inverse = _logit_probability(family, require_count(k, "k")), expit
     elif kind == "mu":
         quantity = _predictor("count")
     elif kind == "zero_part":
@@ -136,7 +137,7 @@ def predict(
 def probabilities(result: Result, newdata: pd.DataFrame | None, up_to: int | None) -> pd.DataFrame:
     result.distribution.require_distribution("probabilities")
     rows, index, complete = _rows_for(result, newdata, needs_exposure=True)
-    largest = int(result.design.y.max()) if up_to is None else _require_count(up_to, "up_to")
+    largest = int(result.design.y.max()) if up_to is None else require_count(up_to, "up_to")
     if (largest + 1) * len(index) > 50_000_000:
         raise InputError(f"{len(index):,} rows by {largest + 1:,} counts is too many. Lower up_to.")
     family = result.solution.likelihood.family
@@ -147,6 +148,14 @@ def probabilities(result: Result, newdata: pd.DataFrame | None, up_to: int | Non
     table[np.flatnonzero(complete)[is_open]] = np.nan
     _warn_if_open(is_open, index[complete])
     return pd.DataFrame(table, index, pd.RangeIndex(largest + 1, name=result.design.response.text))
+
+
+def needed_columns(design: Design, needs_exposure: bool) -> list[str]:
+    variables = []
+    for name, coding in design.codings.items():
+        variables += coding.side.variables
+        variables += coding.side.offsets if needs_exposure or name != "count" else []
+    return list(dict.fromkeys(column for variable in variables for column in variable.columns))
 
 
 def _rows_for(
@@ -161,13 +170,11 @@ def _rows_for(
         rows = Rows(result, Rows.fitted(result).bases, offsets)
         return rows, design.index, np.ones(len(design.y), bool)
     require_frame(newdata, "newdata")
-    variables = [v for coding in design.codings.values() for v in coding.side.variables]
-    variables += [v for name in with_offset for v in design.codings[name].side.offsets]
-    frame, complete = design.read_new(newdata, dict.fromkeys(c for v in variables for c in v.columns))
+    frame, complete = design.read_new(newdata, needed_columns(design, needs_exposure))
     index = newdata.index[complete]
     for name in with_offset:
         offsets[name] = offset = design.codings[name].offset(frame, len(index))
-        may_be_unexposed = name == "count" and result.distribution.zeros in ("plain", "inflated")
+        may_be_unexposed = name == "count" and result.distribution.is_proportional
         unexposed = (offset == -np.inf) & may_be_unexposed
         require_finite_offset(np.where(unexposed, 0, offset), design.codings[name].side, index)
     return Rows.new(result, frame, index, offsets), newdata.index, complete
@@ -191,12 +198,6 @@ def _log_unit(result: Result, per: float | None) -> float:
     if per is not None and not (isinstance(per, Real) and 0 < per < np.inf):
         raise InputError(f"per={per!r} must be a number above zero, such as per=1000.")
     return float(np.log(per or 1))
-
-
-def _require_count(value: Any, name: str) -> int:
-    if not isinstance(value, Real) or not (0 <= float(value) < np.inf) or float(value) % 1:
-        raise InputError(f"{name}={value!r} must be one whole number, zero or more, as in {name}=0.")
-    return int(float(value))
 
 
 def _warn_if_open(is_open: np.ndarray, index: pd.Index) -> None:

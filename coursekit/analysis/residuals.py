@@ -1,5 +1,7 @@
 """Residuals, leverage and influence. Under frequency weights, each is for one copy of its row."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -22,7 +24,7 @@ def residuals(result: Result, kind: str, seed: int = 0) -> np.ndarray:
     if kind == "deviance":
         return np.sign(response) * np.sqrt(deviance.by_row(result.solution))
     if kind == "quantile":
-        return _quantile(result, seed)
+        return quantile_residuals(result, seed)
     if kind == "standardized":
         variance = variance * result.scale * _room(leverage(result))
     return response / np.sqrt(variance)
@@ -46,9 +48,10 @@ def _room(hat: np.ndarray) -> np.ndarray:
     return np.where(hat < 1 - 1e-7, 1 - hat, np.nan)
 
 
-def _quantile(result: Result, seed: int) -> np.ndarray:
+def quantile_residuals(result: Result, seed: int, rows: Any = slice(None)) -> np.ndarray:
     result.distribution.require_distribution("quantile residuals")
-    family, at, y = result.solution.likelihood.family, result.solution.at, result.design.y
+    family, y = result.solution.likelihood.family, result.design.y[rows]
+    at = result.solution.at_rows(rows)
     before, after = np.array(family.tails(y - 1, at)), np.array(family.tails(y, at))
     below, above = before + np.random.default_rng(seed).uniform(size=len(y)) * (after - before)
     # Working from the nearer tail keeps a far outlier finite.

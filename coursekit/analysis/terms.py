@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from coursekit.nesting import boundaries_between, require_models
 from coursekit.design.formula import Term, term_name
 from coursekit.errors import InputError, require_choice
+from coursekit.nesting import boundaries_between, require_models
 from coursekit.render import Table
 from coursekit.result import Result
 from coursekit.tables.numbers import fixed, p_text
@@ -41,7 +41,7 @@ def lrt(small: Result, large: Result) -> Table:
         rule = "is halved"
         if test["df"] > 1:
             rule = f"is the average of those on {test['df'] - 1} and {test['df']} df"
-        notes.append(f"No {edges[0]} is the edge of the larger model, so the p-value {rule}.")
+        notes.append(f"The smaller model is on the larger one's boundary, so the p-value {rule}.")
     if large.distribution.quasi:
         return hypothesis_table("F test", "F", test, [*notes, _f_note(large)])
     return hypothesis_table("Likelihood-ratio test", "χ²", test, notes + _trust_notes(large))
@@ -84,7 +84,9 @@ def anova(model: Result, kind: str = "sequential") -> Table:
         records.append({"part": part, "term": term_name(term), **test, **fit})
     if first is None:
         raise InputError("The model has no terms to test. Add a predictor to the formula.")
-    return _anova_table(model, kind, pd.DataFrame(records), first if kind == "sequential" else model)
+    return _anova_table(
+        model, kind, pd.DataFrame(records), first if kind == "sequential" else model
+    )
 
 
 def _steps(model: Result, kind: str) -> Iterator[tuple[str, Term, Result, Result]]:
@@ -101,7 +103,7 @@ def _steps(model: Result, kind: str) -> Iterator[tuple[str, Term, Result, Result
         terms = [term for term in coding.side.terms if term]
         if kind == "sequential":
             fits = [keeping(name, terms[:place]) for place in range(len(terms) + 1)]
-            yield from ((name, term, *fits[place : place + 2]) for place, term in enumerate(terms))
+            yield from ((name, term, fits[i], fits[i + 1]) for i, term in enumerate(terms))
             continue
         for term in terms:
             if not any(set(term) < set(other) for other in terms):
@@ -114,10 +116,10 @@ def _wald(small: Result, large: Result, part: str) -> dict[str, Any]:
     outside = np.linalg.qr(inside, mode="complete").Q[:, inside.shape[1] :].T
     rows, estimates = large.combinations(part, outside)
     covariance, statistic = rows @ large.covariance @ rows.T, np.nan
-    if len(rows) and np.isfinite(estimates).all():
-        # With too few clusters the covariance is singular, and there is no test.
-        if np.linalg.matrix_rank(covariance, rtol=1e-9) == len(rows):
-            statistic = estimates @ np.linalg.solve(covariance, estimates)
+    is_finite = len(rows) and np.isfinite(estimates).all()
+    # With too few clusters the covariance is singular, and there is no test.
+    if is_finite and np.linalg.matrix_rank(covariance, rtol=1e-9) == len(rows):
+        statistic = estimates @ np.linalg.solve(covariance, estimates)
     return _refer(statistic, len(rows), large)
 
 

@@ -124,6 +124,15 @@ def require_frame(data: object, argument: str) -> None:
         raise InputError(f"{argument} must be a pandas DataFrame, not a {type(data).__name__}.")
 
 
+def read_counts(series: pd.Series) -> np.ndarray:
+    """The counts in a column, without its missing values."""
+    values, missing, _ = read_column(series, "number")
+    if missing.all():
+        raise InputError(f"Column {series.name!r} has no counts in it.")
+    counts, index = np.asarray(values)[~missing], series.index[~missing]
+    return _require_whole(counts, str(series.name), index, "For measurements, use a histogram.")
+
+
 def read_weights(data: pd.DataFrame, name: str) -> np.ndarray:
     """Frequencies, NaN where missing."""
     values, missing, _ = read_column(select(data, name), "number")

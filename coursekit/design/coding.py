@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -87,7 +87,7 @@ class Coding:
         values = self._evaluate(variable, frame)
         if isinstance(values, Factor) or values.dtype == bool:
             values = as_factor(values)
-            bad = values.codes < 0
+            bad: Any = values.codes < 0
         else:
             bad = ~np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
         if np.any(bad):

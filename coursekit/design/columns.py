@@ -120,7 +120,7 @@ def read_like(series: pd.Series, fitted: Values) -> Column:
             return column
         if not np.isin(np.asarray(column.values)[~column.missing], (0, 1)).all():
             raise InputError(f"Column {series.name!r} must hold True or False, as in the fit.")
-        return Column(column.values == 1, column.missing)
+        return Column(np.asarray(column.values) == 1, column.missing)
     codes, distinct = series.array.factorize()
     by_folded = {level.casefold(): level for level in fitted.levels}
     labels = [level_label(value) for value in distinct.tolist()]
@@ -169,7 +169,7 @@ def _read_categories(name: str, codes: np.ndarray, labels: list[str], declared: 
     notes = []
     if len(set(labels)) < len(labels):
         notes.append(f"In {name}, values that differ only in spaces were read as one level.")
-    merged = {}
+    merged: dict[str, str] = {}
     for folded, variants in spellings.items():
         if len(variants) == 1:
             continue

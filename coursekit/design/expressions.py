@@ -15,19 +15,34 @@ from coursekit.design.formula import Variable, function_name
 from coursekit.errors import InputError, unknown
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide},
-    **{ast.Pow: np.power, ast.Mod: np.mod, ast.FloorDiv: np.floor_divide},
-    **{ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: np.logical_not},
-    **{ast.And: np.logical_and, ast.Or: np.logical_or, ast.In: np.isin},
-    **{ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal},
-    **{ast.Gt: np.greater, ast.GtE: np.greater_equal},
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.Mod: np.mod,
+    ast.FloorDiv: np.floor_divide,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.Not: np.logical_not,
+    ast.And: np.logical_and,
+    ast.Or: np.logical_or,
+    ast.In: np.isin,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
 }
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "log": lambda x, base=np.e: np.log(x) / np.log(base),
     "round": lambda x, digits=0: np.round(x, int(digits)),
     **{name: getattr(np, name) for name in ("log2", "log10", "log1p", "exp", "sqrt", "abs")},
     **{name: getattr(np, name) for name in ("sin", "cos", "floor", "minimum", "maximum")},
-    **{"ceiling": np.ceil, "pmin": np.minimum, "pmax": np.maximum},
+    "ceiling": np.ceil,
+    "pmin": np.minimum,
+    "pmax": np.maximum,
     **dict.fromkeys(("offset", "as.numeric"), lambda x: x),
 }
 BASES: dict[str, Callable[..., bases.Basis]] = {
@@ -73,7 +88,10 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Values:
 
 _GENERAL: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("factor", "as.factor", "C"), _factor),
-    **{"relevel": _relevel, "cut": _cut, "ifelse": _ifelse, "I": lambda x: x},
+    "relevel": _relevel,
+    "cut": _cut,
+    "ifelse": _ifelse,
+    "I": lambda x: x,
     "c": lambda *items: list(items),
 }
 

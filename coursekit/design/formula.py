@@ -22,6 +22,7 @@ _TOKEN = re.compile(
 _OPERATORS = {"^": "**", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not"}
 _OPERATORS |= {"%in%": "in", "%%": "%", "%/%": "//", "−": "-"}
 _CONSTANTS = {"TRUE": "True", "FALSE": "False", "True": "True", "False": "False"}
+_CONSTANTS |= {"Inf": "1e999", "np.inf": "1e999"}
 CATEGORY_FUNCTIONS = frozenset({"factor", "as.factor", "C", "relevel"})
 
 

@@ -28,6 +28,7 @@ class Family:
     quasi: bool = False
     zeros = "plain"
     zero_event = ""  # what the zero part gives the probability of, if there is one
+    is_proportional = True  # whether twice the exposure means twice the expected count
 
     def kernel_at(self, at: Linear) -> tuple[np.ndarray, Any]:
         """The kernel's mu and alpha. The clip keeps a diverging predictor finite."""
@@ -101,6 +102,7 @@ class Inflated(Family):
 
 class Truncated(Family):
     zeros = "truncated"
+    is_proportional = False
 
     def log_factor(self, at: Linear) -> np.ndarray:
         return -np.log(-np.expm1(Family.log_zero(self, at)))

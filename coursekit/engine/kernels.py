@@ -18,7 +18,7 @@ _POISSON = families.Poisson()
 
 
 class Derivatives(NamedTuple):
-    """First and second derivatives of each row's log-likelihood. Pairs are in alphabetical order."""
+    """First and second derivatives of each row's log-likelihood. Pairs are alphabetical."""
 
     first: dict[str, Any]
     second: dict[tuple[str, str], Any]
@@ -27,6 +27,7 @@ class Derivatives(NamedTuple):
 @dataclass(frozen=True)
 class Poisson:
     has_alpha = False
+    power = 1
 
     def log_pmf(self, y: Any, mu: Any, alpha: Any) -> np.ndarray:
         return _POISSON.loglike_obs(y, mu)

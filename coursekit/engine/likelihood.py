@@ -34,7 +34,9 @@ class Likelihood:
     @cached_property
     def bases(self) -> dict[str, np.ndarray]:
         bases = {name: part.basis for name, part in self.parts.items()}
-        return bases | ({"alpha": np.ones((len(self.y), 1))} if self.family.kernel.has_alpha else {})
+        return bases | (
+            {"alpha": np.ones((len(self.y), 1))} if self.family.kernel.has_alpha else {}
+        )
 
     @cached_property
     def blocks(self) -> dict[str, slice]:
@@ -44,6 +46,12 @@ class Likelihood:
     @cached_property
     def size(self) -> int:
         return sum(basis.shape[1] for basis in self.bases.values())
+
+    @cached_property
+    def log_alpha_range(self) -> tuple[float, float]:
+        """Below this the counts are Poisson, and above it logarithmic, to working precision."""
+        largest, power = self.y.max(), self.family.kernel.power
+        return np.log(1e-5 / largest ** (power - 1)), np.log(1e8 * largest)
 
     def linear(self, parameters: np.ndarray) -> dict[str, Any]:
         at = {n: p.basis @ parameters[self.blocks[n]] + p.offset for n, p in self.parts.items()}

@@ -5,27 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coursekit.engine.kernels import NegativeBinomial
 from coursekit.engine.likelihood import Likelihood, Point
 
 MOST_STEPS = 300
 TOLERANCE = 1e-10  # on twice the log-likelihood that one more step would gain
 # A longer step could leap over the peak on to a plateau, where the gradient shows no way back.
 _LONGEST_STEP = {"count": 5.0, "zero": 4.0, "alpha": 2.0}
-_LEAST_EXTRA_VARIANCE = 1e-5
-_LARGEST_ALPHA = 1e8
 
 
 class Climb(NamedTuple):
     point: Point
     converged: bool
-
-
-def log_alpha_range(likelihood: Likelihood) -> tuple[float, float]:
-    """Below this range the counts are Poisson, and above it logarithmic, to working precision."""
-    kernel, largest = likelihood.family.kernel, likelihood.y.max()
-    power = kernel.power if isinstance(kernel, NegativeBinomial) else 1
-    return np.log(_LEAST_EXTRA_VARIANCE / largest ** (power - 1)), np.log(_LARGEST_ALPHA * largest)
 
 
 def climb(
@@ -37,21 +27,18 @@ def climb(
 ) -> Climb:
     """Go uphill from `start`, along the columns of `free`, until the gradient vanishes."""
     free = np.eye(likelihood.size) if free is None else free
-    has_alpha = "alpha" in likelihood.blocks
-    lowest, highest = log_alpha_range(likelihood)
 
     def visit(parameters: np.ndarray) -> Point:
-        if has_alpha:
-            parameters = np.append(parameters[:-1], np.clip(parameters[-1], lowest, highest))
+        if "alpha" in likelihood.blocks:
+            log_alpha = np.clip(parameters[-1], *likelihood.log_alpha_range)
+            parameters = np.append(parameters[:-1], log_alpha)
         return likelihood(parameters)
 
     point = visit(start)
     for _ in range(MOST_STEPS):
         if not _is_finite(point) or (give_up and give_up(point)):
             break
-        step = newton_step(point, free)
-        if has_alpha and point.parameters[-1] == (lowest if step[-1] < 0 else highest):
-            step = newton_step(point, free[:, free[-1] == 0])
+        step = bounded_step(likelihood, point, free)
         if point.gradient @ step < tolerance:
             return Climb(point, converged=True)
         step *= _safe_share(likelihood, point, step)
@@ -66,8 +53,14 @@ def climb(
     return Climb(point, converged=False)
 
 
-def newton_step(point: Point, free: np.ndarray) -> np.ndarray:
-    return solve_within(point.information, point.gradient, free)
+def bounded_step(likelihood: Likelihood, point: Point, free: np.ndarray) -> np.ndarray:
+    """Newton's step, with alpha held still if it would leave its range."""
+    step = solve_within(point.information, point.gradient, free)
+    if "alpha" in likelihood.blocks:
+        lowest, highest = likelihood.log_alpha_range
+        if point.parameters[-1] == (lowest if step[-1] < 0 else highest):
+            return solve_within(point.information, point.gradient, free[:, free[-1] == 0])
+    return step
 
 
 def solve_within(information: np.ndarray, target: np.ndarray, free: np.ndarray) -> np.ndarray:

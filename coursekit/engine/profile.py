@@ -3,14 +3,16 @@
 import numpy as np
 from scipy import linalg
 
-from coursekit.engine.newton import climb, newton_step, solve_within
+from coursekit.engine.newton import bounded_step, climb, solve_within
 from coursekit.engine.solution import Solution
 
 _MOST_TRIES = 80
 _ROUGH = 1e-4  # the quadratic step from here is good to about a millionth
 
 
-def profile_limit(solution: Solution, row: np.ndarray, side: int, cutoff: float) -> float:
+def profile_limit(
+    solution: Solution, row: np.ndarray, side: int, cutoff: float, is_finite: bool
+) -> float:
     """Where, on one side, twice the fall in the maximised log-likelihood reaches `cutoff**2`.
 
     The limit is infinite if the likelihood levels off first, and NaN if a refit fails.
@@ -18,7 +20,6 @@ def profile_limit(solution: Solution, row: np.ndarray, side: int, cutoff: float)
     likelihood, peak = solution.likelihood, solution.point
     length = np.linalg.norm(row)
     axis = side * row / length
-    is_finite = np.linalg.norm(solution.free.T @ axis) > 1 - 1e-12
     allowed = solution.free if is_finite else np.eye(likelihood.size)
     others = _orthogonal_to(axis, allowed, keep_last="alpha" in likelihood.blocks)
 
@@ -26,17 +27,19 @@ def profile_limit(solution: Solution, row: np.ndarray, side: int, cutoff: float)
         return axis - solve_within(information, information @ axis, others)
 
     path = tangent(peak.information)
-    inner, outer, inner_root = 0.0, np.inf, 0.0
+    inner, outer = 0.0, np.inf
     inner_parameters, inner_path = peak.parameters, path
     distance = min(cutoff / np.sqrt(max(path @ peak.information @ path, 1e-12)), 1.0)
     for _ in range(_MOST_TRIES):
+        if "alpha" in likelihood.blocks:  # a leap would end on alpha's bound, off the ridge
+            distance = min(distance, inner + 3 / max(inner_path[-1], 1e-9))
         # Always set out from inside the interval, so as to stay on the ridge of this peak.
         start = inner_parameters + (distance - inner) * inner_path
         point, converged = climb(likelihood, start, others, tolerance=_ROUGH)
         if not converged:
             distance = (inner + distance) / 2
             continue
-        step = newton_step(point, others)
+        step = bounded_step(likelihood, point, others)
         root = np.sqrt(max(2 * (peak.llf - point.llf) - point.gradient @ step, 0))
         slope = -axis @ (point.gradient - point.information @ step) / max(root, 1e-6)
         aim = distance + (cutoff - root) / slope if slope > 1e-12 else np.inf
@@ -44,10 +47,10 @@ def profile_limit(solution: Solution, row: np.ndarray, side: int, cutoff: float)
             return float(row @ peak.parameters + side * length * aim)
         if root > cutoff:
             outer = distance
-        elif distance > 200 and root - inner_root < 1e-3 and outer == np.inf:
+        elif abs(slope) < 1e-4 and distance > (0.5 if is_finite else 500):
             return side * np.inf
         else:
-            inner, inner_root, inner_parameters = distance, root, point.parameters
+            inner, inner_parameters = distance, point.parameters + step
             inner_path = tangent(point.information)
             if np.linalg.norm(inner_path) > 100:
                 inner_path = axis

@@ -7,7 +7,7 @@ import numpy as np
 
 from coursekit.engine.families import FAMILIES, POISSON, Family
 from coursekit.engine.likelihood import Likelihood, Point
-from coursekit.engine.newton import Climb, climb, log_alpha_range
+from coursekit.engine.newton import Climb, climb
 from coursekit.engine.solution import Solution, examine
 from coursekit.errors import ConvergenceError
 
@@ -52,6 +52,8 @@ class _Search:
 
         for start in self._starts(likelihood):
             climbs.append(climb(likelihood, start, give_up=repeats_a_climb))
+        for start in _second_thoughts(likelihood, max(climbs, key=_merit).point):
+            climbs.append(climb(likelihood, start, give_up=repeats_a_climb))
         best = max(climbs, key=_merit)
         if "alpha" in likelihood.blocks:
             best = _finish_if_logarithmic(likelihood, best)
@@ -66,7 +68,9 @@ class _Search:
         family = likelihood.family
         if family.kernel.has_alpha:
             yield self.best(family.relative(kernel=POISSON))
-        if family.zeros == "inflated" and likelihood.parts["zero"].spans(np.ones(len(likelihood.y))):
+        if family.zeros == "inflated" and likelihood.parts["zero"].spans(
+            np.ones(len(likelihood.y))
+        ):
             plain, (point, converged) = self.best(family.relative(zeros="plain"))
             inflated = self._likelihood(plain.family.relative(zeros="inflated"))
             zero = inflated.parts["zero"]
@@ -121,6 +125,25 @@ def _is_near(point: Point, peak: Point) -> bool:
     return point.llf < peak.llf and np.abs(gap).max() < 0.3 and gap @ peak.information @ gap < 0.5
 
 
+def _second_thoughts(likelihood: Likelihood, peak: Point) -> Iterator[np.ndarray]:
+    """More starts, for the two kinds of peak that can have a higher one behind them."""
+    # A Poisson fit that bends to meet one huge count looks as if it needed no overdispersion.
+    if "alpha" in likelihood.blocks and peak.parameters[-1] <= likelihood.log_alpha_range[0]:
+        yield np.append(peak.parameters[:-1], 1.0)
+    # A zero part that rests on few rows may peak again with its slopes turned round.
+    if likelihood.family.zeros != "inflated" or not np.isfinite(peak.information).all():
+        return
+    zero, block = likelihood.parts["zero"], likelihood.blocks["zero"]
+    weakest = np.linalg.eigvalsh(peak.information[block, block])[0]
+    if 1e-6 < weakest < 10:
+        rare = zero.coordinates(-4 - zero.offset)
+        for tilt in 2 * np.eye(len(rare))[1:5]:
+            for side in (-1, 1):
+                start = peak.parameters.copy()
+                start[block] = rare + side * tilt
+                yield start
+
+
 def _least_squares_start(likelihood: Likelihood) -> np.ndarray:
     """One weighted least-squares step from means halfway between the counts and the crude rate."""
     y, weights, part = likelihood.y, likelihood.weights, likelihood.parts["count"]
@@ -135,18 +158,20 @@ def _log_alpha_by_moments(likelihood: Likelihood, simpler: Likelihood, point: Po
     at = simpler.linear(point.parameters)
     mean, variance = simpler.family.mean(at), simpler.family.variance(at)
     excess = likelihood.weights @ ((likelihood.y - mean) ** 2 / (variance + 0.01) - 1)
-    per_alpha = likelihood.family.kernel.variance(mean, 1.0) / mean - 1
-    return float(np.log(max(excess, 0.3 * likelihood.weights.sum()) / (likelihood.weights @ per_alpha)))
+    per_alpha = likelihood.weights @ mean ** (likelihood.family.kernel.power - 1)
+    return float(np.log(max(excess, 0.3 * likelihood.weights.sum()) / per_alpha))
 
 
 def _finish_if_logarithmic(likelihood: Likelihood, result: Climb) -> Climb:
     """Where alpha runs off as mu vanishes, follow the ridge to the end of alpha's range."""
-    parameters, highest = result.point.parameters.copy(), log_alpha_range(likelihood)[1]
+    parameters, highest = result.point.parameters.copy(), likelihood.log_alpha_range[1]
     distance = highest - parameters[-1]
-    if not 0 < distance < highest - np.log(1e4) or likelihood.family.zeros in ("plain", "inflated"):
+    if not 0 < distance < highest - np.log(1e4) or likelihood.family.is_proportional:
         return result
     count = likelihood.parts["count"]
-    parameters[likelihood.blocks["count"]] -= count.coordinates(np.full(len(count.offset), distance))
+    parameters[likelihood.blocks["count"]] -= count.coordinates(
+        np.full(len(count.offset), distance)
+    )
     parameters[-1] = highest
     limit = climb(likelihood, parameters, free=np.eye(likelihood.size)[:, :-1])
     return limit if _merit(limit) > _merit(result) - _NO_GAIN else result

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from coursekit.engine.likelihood import Likelihood, Point
-from coursekit.engine.newton import log_alpha_range, newton_step
+from coursekit.engine.newton import bounded_step
 from coursekit.errors import ConvergenceError
 
 _FAR = 10.0  # a predictor this large on a row that has stopped responding is diverging
@@ -31,6 +31,9 @@ class Solution:
     @cached_property
     def at(self) -> dict[str, Any]:
         return self.likelihood.linear(self.point.parameters)
+
+    def at_rows(self, rows: Any) -> dict[str, Any]:
+        return {name: value[rows] if np.ndim(value) else value for name, value in self.at.items()}
 
     def inverse(self, information: np.ndarray) -> np.ndarray:
         within = self.free.T @ information @ self.free
@@ -86,7 +89,7 @@ def examine(likelihood: Likelihood, point: Point) -> Solution:
         unbounded[name] = directions[:, rank:]
     logarithmic = False
     if "alpha" in likelihood.blocks:
-        logarithmic = bool(point.parameters[-1] >= log_alpha_range(likelihood)[1])
+        logarithmic = bool(point.parameters[-1] >= likelihood.log_alpha_range[1])
         determined.append(np.ones((1, int(not logarithmic))))
     free = linalg.block_diag(*determined)
     try:
@@ -97,7 +100,7 @@ def examine(likelihood: Likelihood, point: Point) -> Solution:
             "parameters apart. Try fewer terms, above all in a zero part, or a simpler family."
         ) from None
     # The last step is too small to change the log-likelihood, but doubles the correct digits.
-    polished = point._replace(parameters=point.parameters + newton_step(point, free))
+    polished = point._replace(parameters=point.parameters + bounded_step(likelihood, point, free))
     return Solution(likelihood, polished, free, unbounded, logarithmic)
 
 

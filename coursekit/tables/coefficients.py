@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from coursekit.nesting import require_models, row_order
 from coursekit.design.coding import Piece
 from coursekit.errors import InputError, unknown
+from coursekit.nesting import require_same_rows
 from coursekit.render import INDENT, Table
 from coursekit.result import Result
 from coursekit.tables import notes
@@ -62,11 +62,7 @@ def compare(
     >>> ck.compare(poisson, negbin).aic.round(1).tolist()
     [288.8, 270.1]
     """
-    require_models(*models)
-    if not models:
-        raise InputError("Give compare the models to set side by side: ck.compare(a, b).")
-    for model in models[1:]:
-        row_order(models[0], model)
+    require_same_rows(models)
     titles, labels = model_names(models, names), checked_labels(labels, models)
     cells: dict[Line, list[str]] = {}
     two_parts = any(model.distribution.zero_event for model in models)
@@ -88,7 +84,9 @@ def compare(
     }
     rows = [*_nest(cells), ["Fit"], *([name, *row] for name, row in fit.items() if any(row))]
     method = "profile-likelihood" if ci == "profile" else "Wald"
-    under = [f"{notes.rows_note(models[0].design)} {percent(level)} {method} intervals in brackets."]
+    under = [
+        f"{notes.rows_note(models[0].design)} {percent(level)} {method} intervals in brackets."
+    ]
     under += _shared_notes(models, titles)
     title = f"{'Ratios' if two_parts else 'Rate ratios'} for {models[0].design.response.text}"
     return Table(title, ["", *titles], rows, under, data)
@@ -124,28 +122,33 @@ def lines(
     titles = {"count": count_title if event or sections else "", "zero": zero_title}
     baselines = {"count": "rate" if model.design.exposure else "mean", "zero": "odds"}
 
-    def name(piece: Piece) -> str:
-        return str(labels.get(piece.variable.text, labels.get(piece.subject, piece.subject)))
-
-    def full_name(piece: Piece) -> str:
-        if piece.level is not None:
-            return f"{name(piece)} {piece.level}"
-        return name(piece) + ("" if piece.position is None else f" [{piece.position + 1}]")
-
     for (part, regressor), row in zip(model.coefficients, tidy.itertuples(), strict=True):
         section, pieces = titles[part], regressor.pieces
         if not pieces:
             label = f"Intercept (baseline {baselines[part]})" if exponentiate else "Intercept"
             yield Line(section, "", label), row
         elif len(pieces) == 1 and pieces[0].level is not None:
-            group = name(pieces[0])
+            group = _variable_label(pieces[0], labels)
             if pieces[0].reference is not None:
                 yield Line(section, group, pieces[0].reference), None
             elif exponentiate:
                 group += f" (baseline {baselines[part]} of each level)"
             yield Line(section, group, pieces[0].level), row
         else:
-            yield Line(section, "", " × ".join(map(full_name, pieces))), row
+            yield Line(section, "", " × ".join(piece_label(piece, labels) for piece in pieces)), row
+
+
+def piece_label(piece: Piece, labels: Labels, with_reference: bool = False) -> str:
+    name = _variable_label(piece, labels)
+    if piece.level is None:
+        return name + ("" if piece.position is None else f" [{piece.position + 1}]")
+    if with_reference and piece.reference is not None:
+        return f"{name}: {piece.level} vs {piece.reference}"
+    return f"{name} {piece.level}"
+
+
+def _variable_label(piece: Piece, labels: Labels) -> str:
+    return str(labels.get(piece.variable.text, labels.get(piece.subject, piece.subject)))
 
 
 def _estimate_cells(row: Any, exponentiate: bool) -> list[str]:

@@ -82,6 +82,14 @@ def _categories(column: Column, name: str) -> Factor:
     return Factor(codes, levels)
 
 
+def _median_and_quartiles(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """As SAS and Stata define them: a value of the data, or halfway between two."""
+    shares = np.array([0.5, 0.25, 0.75])
+    from_below = np.quantile(x, shares, weights=weights, method="inverted_cdf")
+    from_above = -np.quantile(-x, 1 - shares, weights=weights, method="inverted_cdf")
+    return (from_below + from_above) / 2
+
+
 def _cells(column: Column, name: str, sizes: np.ndarray) -> Iterator[Cell]:
     values, known = column.values, sizes * ~column.missing
     if isinstance(values, Factor) or np.isin(values[~column.missing], (0, 1)).all():
@@ -96,7 +104,7 @@ def _cells(column: Column, name: str, sizes: np.ndarray) -> Iterator[Cell]:
             raise InputError(f"{name!r} has an infinite value. Correct it, or set it to NaN.")
         mean = np.average(x, weights=weights) if len(x) else np.nan
         sd = bases.standard_deviation(x, weights) if weights.sum() > 1 else np.nan
-        quartiles = bases.quantile(x, weights, [0.5, 0.25, 0.75]) if len(x) else [np.nan] * 3
+        quartiles = _median_and_quartiles(x, weights) if len(x) else [np.nan] * 3
         median, q1, q3 = (fixed(q, 0) if q % 1 == 0 else significant(q) for q in quartiles)
         spread = "" if np.isnan(sd) else f" ({significant(sd)})"
         yield "Mean (SD)", significant(mean) + spread, {"mean": mean, "sd": sd}

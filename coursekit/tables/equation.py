@@ -67,10 +67,10 @@ def equation(model: Result, estimates: bool) -> Equation:
             "hurdle": [("P({} > 0)", "= p"), ("{} | {} > 0", f"~ {kernel}, truncated at 0")],
         }[family.zeros]
     lines = []
-    for left, right in statements:
-        template = _symbols(left)
+    for about, claim in statements:
+        template = _symbols(about)
         subject = Maths(template.text.replace("{}", y.text), template.latex.replace("{}", y.latex))
-        lines.append((subject, _symbols(right)))
+        lines.append((subject, _symbols(claim)))
     links = {"count": "log μ", "zero": "logit π" if family.zeros == "inflated" else "logit p"}
     for part in model.design.parts:
         left, right = _symbols(links[part]), _symbols("=")
@@ -106,7 +106,13 @@ def _terms(model: Result, part: str, estimates: bool) -> Iterator[tuple[str, Mat
 
 def _piece(piece: Piece) -> Maths:
     if piece.level is not None:
-        return _symbols("[") + _name(piece.subject) + _symbols(" = ") + _name(piece.level) + _symbols("]")
+        return (
+            _symbols("[")
+            + _name(piece.subject)
+            + _symbols(" = ")
+            + _name(piece.level)
+            + _symbols("]")
+        )
     if piece.position is not None:
         return Maths(piece.name, f"{{{_name(piece.subject).latex}}}_{{{piece.position + 1}}}")
     return _name(f"({piece.subject})" if piece.variable.function == "I" else piece.subject)

@@ -51,7 +51,7 @@ def fit_note(model: Result) -> str:
         facts.append(f"θ {significant(model.theta)}{error}")
     elif model.distribution.kernel.has_alpha:
         facts.append(f"α {significant(model.alpha)}")
-    if model.df_resid > 0:
+    if np.isfinite(model.dispersion):
         facts.append(f"Pearson dispersion {fixed(model.dispersion, 2)} on {model.df_resid:,} df")
     return "; ".join(facts) + "."
 
@@ -127,7 +127,7 @@ def _infinite_note(model: Result, part: str, terms: list[str]) -> str:
             "the logarithmic distribution"
         )
     else:
-        floor = "zero" if model.distribution.zeros in ("plain", "inflated") else "at most one"
+        floor = "zero" if model.distribution.is_proportional else "at most one"
         cause = f"some group's counts are all {floor}. Merging levels may help"
     where = " in the zero part" if part == "zero" else ""
     return (

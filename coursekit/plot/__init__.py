@@ -1,0 +1,23 @@
+"""Plots for every family. Each takes `ax=` and returns its Axes, or returns its Figure."""
+
+from coursekit.plot.diagnostics import mean_variance, qq, residuals
+from coursekit.plot.diagram import diagram
+from coursekit.plot.distribution import counts, rootogram
+from coursekit.plot.effects import predictions, spline
+from coursekit.plot.forest import forest
+from coursekit.plot.style import COLOURS, show, use_style
+
+__all__ = [
+    "COLOURS",
+    "counts",
+    "diagram",
+    "forest",
+    "mean_variance",
+    "predictions",
+    "qq",
+    "residuals",
+    "rootogram",
+    "show",
+    "spline",
+    "use_style",
+]

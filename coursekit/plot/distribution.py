@@ -1,0 +1,98 @@
+"""Observed counts against the frequencies that models expect."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
+from matplotlib.ticker import MaxNLocator
+from scipy import stats
+
+from coursekit.analysis.frequencies import frequencies, observed_frequencies
+from coursekit.design.build import read_counts
+from coursekit.nesting import require_models, require_same_rows
+from coursekit.plot.style import COLOURS, GREY, LIGHT_GREY, axes, legend, literal, look, styled
+from coursekit.result import Result
+from coursekit.tables.coefficients import model_names
+
+
+@styled
+def counts(
+    source: Result | pd.Series,
+    *others: Result,
+    up_to: int | None = None,
+    names: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Bars for how often each count occurs, in a column or in the data of one or more models,
+    with each model's expected frequencies. The last bar gathers `up_to` and above.
+
+    >>> ax = ck.plot.counts(ck.fit("deaths ~ 1", ck.load("horse_kicks")))
+    """
+    if isinstance(source, pd.Series):
+        models, name, y = others, source.name or "count", read_counts(source)
+        weights = np.ones(len(y))
+    else:
+        require_models(source)
+        models, name = (source, *others), source.design.response.text
+        y, weights = source.design.y, source.design.weights
+    if models:
+        require_same_rows(models)
+    observed = observed_frequencies(y, weights, up_to)
+    expected = [frequencies(model, len(observed) - 1).expected for model in models]
+    ax = axes(ax)
+    colour = LIGHT_GREY if models else COLOURS[0]
+    bars = ax.bar(range(len(observed)), observed, width=0.8, color=colour)
+    entries: list[tuple[Artist | BarContainer, str]] = [(bars, "Observed")]
+    for number, (column, title) in enumerate(
+        zip(expected, model_names(models, names), strict=True)
+    ):
+        size = 7 if len(observed) < 40 else 3
+        entries.append((ax.plot(column.index, column, markersize=size, **look(number))[0], title))
+    if models:
+        legend(ax, entries)
+    _count_axis(ax, name, 0, len(observed) - 1)
+    ax.set_ylabel("Frequency")
+    return ax
+
+
+@styled
+def rootogram(model: Result, *, up_to: int | None = None, ax: Axes | None = None) -> Axes:
+    """Observed frequencies hung from the expected ones, on a square-root scale.
+
+    A bar that ends below zero has more observations than expected. If the model is right, each
+    bar ends inside the band at least about 95% of the time.
+
+    >>> ax = ck.plot.rootogram(ck.fit("articles ~ sex", ck.load("phd_articles"), "negbin"))
+    """
+    require_models(model)
+    table = frequencies(model, up_to)
+    count, top, length = table.index, np.sqrt(table.expected), np.sqrt(table.observed)
+    # Each frequency is a sum of unequal chances: use the binomial with its mean and variance.
+    expected = np.maximum(table.expected, 1e-12)
+    trials = np.ceil(expected / np.clip(1 - table.sd**2 / expected, 1e-9, 1))
+    fewest, most = np.sqrt(stats.binom.ppf([[0.025], [0.975]], trials, expected / trials))
+    ax = axes(ax)
+    bars = ax.bar(count, length, bottom=top - length, width=0.8, color=LIGHT_GREY)
+    edges = np.append(count, count[-1] + 1) - 0.5
+    band = ax.stairs(top - fewest, edges, baseline=top - most, fill=True, alpha=0.22, zorder=2)
+    band.set_color(COLOURS[0])
+    (line,) = ax.plot(count, top, "o-", color=COLOURS[1], markersize=6 if len(count) < 40 else 2)
+    ax.axhline(0, color=GREY, linewidth=1)
+    ax.use_sticky_edges = False
+    legend(ax, [(line, "Expected"), (bars, "Observed"), (band, "95% band")], loc="upper right")
+    _count_axis(ax, model.design.response.text, count[0], count[-1])
+    ax.set(ylabel="√ frequency", title=model.distribution.title)
+    return ax
+
+
+def _count_axis(ax: Axes, name: object, first: int, last: int) -> None:
+    """Whole-number ticks, with a + on the class that gathers the tail."""
+    room = max(3, int(ax.get_window_extent().width / ax.figure.dpi * 1.7))
+    ticks = MaxNLocator(room, integer=True, steps=[1, 2, 5, 10]).tick_values(first, last)
+    step = ticks[1] - ticks[0]
+    kept = [int(tick) for tick in ticks if first <= tick <= last - step]
+    ax.set_xticks([*kept, last], [*map(str, kept), f"{last}+"])
+    ax.set_xlabel(literal(name))
