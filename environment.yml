@@ -11,6 +11,8 @@ dependencies:
   - numpy>=2.0
   - pandas>=3.0
   - pooch>=1.8
+  - pyreadstat>=1.3
+  - python-calamine>=0.4
   - scipy>=1.15
   - seaborn>=0.13.2
   - statsmodels>=0.15
@@ -21,10 +23,12 @@ dependencies:
   - hatchling>=1.27
   - hypothesis>=6.100
   - nbval>=0.11
+  - openpyxl>=3.1
   - packaging>=24
   - pytest>=9
   - pytest-xdist>=3.6
   - pyyaml>=6
+  - rdata>=1.0
   - pip
   - pip:
       - --editable .

@@ -10,6 +10,7 @@ from coursekit.analysis.terms import anova, lrt
 from coursekit.data import datasets, dictionary, load
 from coursekit.errors import ConvergenceError, InputError
 from coursekit.model import Model, fit
+from coursekit.reading import read
 from coursekit.tables.coefficients import compare
 from coursekit.tables.descriptive import describe
 
@@ -30,6 +31,7 @@ __all__ = [
     "lrt",
     "overdispersion_test",
     "plot",
+    "read",
 ]
 
 if TYPE_CHECKING:

@@ -1,0 +1,118 @@
+"""Open a learner's own file as a DataFrame."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coursekit.errors import InputError, listing, unknown
+from coursekit.reading.delimited import read_delimited
+from coursekit.reading.labelled import READSTAT, read_rds, read_statistical, suffix
+from coursekit.reading.options import Options, as_list
+from coursekit.reading.workbook import read_workbook
+
+_READERS = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt"], read_delimited),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], read_workbook),
+    **dict.fromkeys(READSTAT, read_statistical),
+    ".rds": read_rds,
+}
+
+
+def read(
+    path: str | PathLike[str],
+    *,
+    columns: Sequence[str] = (),
+    sheet: str | None = None,
+    header: int | None = None,
+    rows: tuple[int, int] | None = None,
+    names: Sequence[str] = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    missing: Any = None,
+    text: Sequence[str] = (),
+    codes: Sequence[str] = (),
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, Stata, SPSS, SAS or RDS file.
+
+    Start with the path alone. If the file can be read in two ways, the error names the option
+    that settles it. Variable labels are in `data.attrs["labels"]`.
+
+    columns: the only columns to read.
+    sheet: the name of a workbook's sheet.
+    header: the line of the headings, counted from 1; 0 if there are none.
+    rows: the first and last line of data.
+    names: a name for every column, in place of the headings.
+    separator, decimal: the marks between cells, and before a fraction.
+    missing: values that mean missing, as a list, or as a dict of column to list.
+    text: columns of a text file or workbook to keep as text.
+    codes: labelled columns to keep as their codes.
+    encoding: of a file that is not UTF-8, such as "cp1252".
+    """
+    file = _locate(path)
+    options = Options(
+        columns=as_list(columns),
+        sheet=sheet,
+        header=header,
+        rows=rows,
+        names=as_list(names),
+        separator=separator,
+        decimal=decimal,
+        missing=missing,
+        text=as_list(text),
+        codes=as_list(codes),
+        encoding=encoding,
+    )
+    try:
+        data = _READERS[suffix(file)](file, options)
+    except (InputError, ImportError, MemoryError, Warning):
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        raise InputError(
+            f"{file.name} could not be read as a {suffix(file)} file: {str(error).strip()}\n"
+            "Check that it opens in the program that made it. If it is not UTF-8, add encoding=."
+        ) from error
+    result = pd.DataFrame(
+        {name: _finish(data[name], options.missing_in(name)) for name in data}, copy=False
+    ).reset_index(drop=True)
+    result.attrs = {"labels": {}, "value_labels": {}} | data.attrs
+    return result
+
+
+def _locate(path: str | PathLike[str]) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"Expected a file's name in quotes, not a {type(path).__name__}.")
+    if "://" in str(path):
+        raise InputError(f"{path} is a web address. Download the file, and give its name.")
+    file = Path(path).expanduser()
+    if not file.is_file():
+        folder = file.absolute().parent
+        nearby = sorted(p.name for p in folder.glob("*") if suffix(p) in _READERS)
+        if nearby:
+            raise unknown("file", file.name, nearby, f"The folder searched was {folder}.")
+        raise InputError(f"There is no file {file.name!r} in {folder}.")
+    if suffix(file) not in _READERS:
+        raise InputError(
+            f"{file.name} is not a kind of file that read opens: {listing(_READERS, most=20)}."
+        )
+    return file
+
+
+def _finish(column: pd.Series, missing: list[Any] | None) -> pd.Series:
+    """Blank the declared missing values, and hold whole numbers as integers."""
+    is_numeric = column.dtype.kind in "if"
+    if missing and is_numeric:
+        column = column.mask(column.isin(pd.to_numeric(missing, errors="coerce")))
+    elif missing and column.dtype == "category":
+        column = column.cat.remove_categories(column.cat.categories.intersection(missing))
+    elif missing and column.dtype == "str":
+        column = column.mask(column.isin(missing))
+    if column.dtype.kind == "f":
+        values = column.to_numpy()
+        if ((np.abs(values) < 2**53) & (values == np.round(values))).all():
+            return column.astype("int64")
+    return column
