@@ -13,12 +13,12 @@ class ConvergenceError(ValueError):
     """The search ended short of a maximum of the likelihood."""
 
 
-def listing(items: Iterable[object], most: int = 12) -> str:
+def listing(items: Iterable[object], most: int = 12, last: str = "and") -> str:
     """Join items as "a, b and c", cutting a long list short."""
     words = [str(item) for item in items]
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def plural(count: float, noun: str) -> str:

@@ -142,7 +142,7 @@ class Result:
     @property
     def is_overdispersed(self) -> bool:
         """Whether a model with Poisson variance leaves clearly more spread than it allows."""
-        if self.distribution.quasi or self.distribution.kernel.has_alpha:
+        if self.distribution.quasi or self.solution.likelihood.family.kernel.has_alpha:
             return False
         pearson = self.dispersion * self.df_resid
         return bool(self.dispersion > 1.1 and special.chdtrc(self.df_resid, pearson) < 0.05)

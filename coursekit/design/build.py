@@ -31,6 +31,7 @@ class Design:
     dropped: Mapping[str, int]  # rows, by the reason
     missing: Mapping[str, int]  # values, by column
     notes: tuple[str, ...]
+    labels: Mapping[str, str]  # the variable labels that came with the file
 
     @property
     def nobs(self) -> int:
@@ -116,6 +117,7 @@ def build_design(
         dropped={reason: count for reason, count in dropped.items() if count},
         missing={name: int(gaps.sum()) for name, gaps in missing.items() if gaps.any()},
         notes=tuple(note for column in columns.values() for note in column.notes),
+        labels=dict(data.attrs.get("labels", {})),
     )
 
 

@@ -106,15 +106,17 @@ def mean_variance(
     for number, (model, title) in enumerate(zip(models, titles, strict=True)):
         fitted, variance = model.moments
         known = np.isfinite(fitted)
-        # With a zero part, rows with one mean can have different variances, so they are averaged.
-        groups = bins or 15 if model.distribution.zero_event else 300
-        curve = binned(fitted[known], model.design.weights[known], groups, variance[known])
+        if model.distribution.zero_event:  # rows with one mean can then differ in variance
+            curve = binned(fitted[known], model.design.weights[known], bins or 15, variance[known])
+        else:
+            order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, 500).astype(int)]
+            curve = [fitted[order], variance[order]]
         reach = slice(np.searchsorted(curve[0], x.max()) + 1)
         look = style.look(number, marker="")
         entries.append((ax.plot(curve[0][reach], model.scale * curve[1][reach], **look)[0], title))
     style.legend(ax, entries, loc="upper left")
     ax.set(xlabel="Fitted mean", ylabel="Squared residual, and variance")
-    ax.set_ylim(bottom=0)
+    ax.set_ylim(bottom=-0.03 * ax.get_ylim()[1])
     return ax
 
 

@@ -109,7 +109,7 @@ def checked_labels(labels: Labels | None, models: Sequence[Result]) -> Labels:
     for name in labels or {}:
         if name not in known:
             raise unknown("variable to label called", name, known)
-    return labels or {}
+    return {**models[0].design.labels, **(labels or {})}
 
 
 def lines(

@@ -37,7 +37,8 @@ def describe(
     for name in labels or {}:
         if name not in [*columns, by]:
             raise unknown("column to label called", name, columns)
-    label = {name: name for name in [*columns, by or ""]} | dict(labels or {})
+    label = {name: name for name in [*columns, by or ""]} | data.attrs.get("labels", {})
+    label |= labels or {}
     frequencies = np.ones(len(data)) if weights is None else read_weights(data, weights)
     notes = ["Categories: number (% of those with a value). Q1 and Q3 are the quartiles."]
     if np.isnan(frequencies).any():

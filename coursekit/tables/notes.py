@@ -74,13 +74,14 @@ def reading_notes(model: Result) -> list[str]:
 def overdispersion_notes(model: Result) -> list[str]:
     if model.se != "model" or not model.is_overdispersed:
         return []
-    families = [model.distribution.relative(kernel=NB2).name]
-    families += ["quasipoisson"] * (model.family == "poisson")
-    choices = " or ".join(f'"{name}"' for name in families)
+    family = model.distribution
+    others = [] if family.kernel.has_alpha else [family.relative(kernel=NB2).name]
+    others += ["quasipoisson"] if family.zeros == "plain" else []
+    choices = listing([*(f'family="{name}"' for name in others), 'se="robust"'], last="or")
     return [
         f"Overdispersion: the counts vary {model.dispersion:.1f} times as much as this model "
         "allows, so its intervals are too narrow and its p-values too small. Look for a missing "
-        f'term, or try family={choices}, or se="robust".'
+        f"term, or try {choices}."
     ]
 
 
@@ -96,7 +97,7 @@ def cautions(model: Result) -> list[str]:
     fitted = solution.likelihood.family
     if model.alpha == 0:
         notes.append(
-            "The counts show no overdispersion, so α is at its boundary, 0: "
+            "The likelihood is highest with no overdispersion, so α is at its boundary, 0: "
             f"this is the {fitted.title} fit."
         )
     vanished = fitted.zeros == "inflated" and solution.at["zero"].max() < -15

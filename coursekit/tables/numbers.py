@@ -23,12 +23,12 @@ def significant(value: float, digits: int = 3, decimals: int = 0) -> str:
 def estimate_cells(estimate: float, low: float, high: float, ratio: bool = True) -> list[str]:
     """An estimate and its interval, with enough decimals to show the interval's width."""
     width = high - low if np.isfinite([low, high]).all() else np.inf
-    decimals = int(np.clip(1 - np.floor(np.log10(width)), 2, 10)) if 0 < width < np.inf else 2
+    decimals = int(np.clip(1 - np.floor(np.log10(width)), 0, 10)) if 0 < width < np.inf else 0
 
     def text(value: float) -> str:
         if not ratio:
             return fixed(value, max(decimals, 3))
-        return significant(value, 2, decimals if value < 100 else 0) or "?"
+        return significant(value, 2 if value < 1 else 3, decimals) or "?"
 
     interval = "" if np.isnan(low) and np.isnan(high) else f"{text(low)} to {text(high)}"
     if not np.isfinite(estimate) or (ratio and estimate == 0):

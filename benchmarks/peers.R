@@ -1,0 +1,41 @@
+# Time R's fits of one CSV file: Rscript peers.R FILE FORMULA ZERO TASK
+# Prints one line for each peer that is installed: its name, seconds and first slope.
+arguments <- commandArgs(trailingOnly = TRUE)
+data <- read.csv(arguments[1])
+count <- paste(arguments[2], "+ offset(log(years))")
+one_part <- as.formula(count)
+two_parts <- as.formula(paste(count, sub("~", "|", arguments[3])))
+
+tmb <- function(family) function() {
+  coef(summary(glmmTMB::glmmTMB(one_part, data, family = family())))$cond
+}
+pscl_fit <- function(name, dist) function() {
+  coef(summary(getExportedValue("pscl", name)(two_parts, data, dist = dist)))$count
+}
+peers <- switch(arguments[4],
+  poisson = list("stats::glm" = function() coef(summary(glm(one_part, poisson, data)))),
+  quasipoisson = list("stats::glm" = function() coef(summary(glm(one_part, quasipoisson, data)))),
+  profile = list("MASS::confint" = function() {
+    model <- glm(one_part, poisson, data)
+    cbind(coef(model), suppressMessages(confint(model)))
+  }),
+  negbin = list("MASS::glm.nb" = function() coef(summary(MASS::glm.nb(one_part, data)))),
+  negbin1 = list("glmmTMB::glmmTMB" = tmb(function() glmmTMB::nbinom1())),
+  zip = list("pscl::zeroinfl" = pscl_fit("zeroinfl", "poisson")),
+  zinb = list("pscl::zeroinfl" = pscl_fit("zeroinfl", "negbin")),
+  hurdle_poisson = list("pscl::hurdle" = pscl_fit("hurdle", "poisson")),
+  hurdle_negbin = list("pscl::hurdle" = pscl_fit("hurdle", "negbin")),
+  truncated_poisson = list("glmmTMB::glmmTMB" = tmb(function() glmmTMB::truncated_poisson())),
+  truncated_negbin = list("glmmTMB::glmmTMB" = tmb(function() glmmTMB::truncated_nbinom2()))
+)
+
+for (name in names(peers)) {
+  if (!suppressWarnings(requireNamespace(sub("::.*", "", name), quietly = TRUE))) next
+  times <- c()
+  while (length(times) < 15 && sum(times) < 1) {
+    start <- Sys.time()
+    table <- suppressWarnings(peers[[name]]())
+    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+  }
+  cat(name, median(if (length(times) > 1) times[-1] else times), table["age", 1], "\n")
+}
