@@ -10,6 +10,9 @@ from coursekit.analysis.terms import anova, lrt
 from coursekit.data import datasets, dictionary, load
 from coursekit.errors import ConvergenceError, InputError
 from coursekit.model import Model, fit
+from coursekit.practice.authoring import exercise
+from coursekit.practice.cards import flashcards
+from coursekit.practice.student import check, hint, progress
 from coursekit.reading import read
 from coursekit.tables.coefficients import compare
 from coursekit.tables.descriptive import describe
@@ -19,6 +22,7 @@ __all__ = [
     "InputError",
     "Model",
     "anova",
+    "check",
     "choose_family",
     "compare",
     "contrast",
@@ -26,16 +30,21 @@ __all__ = [
     "describe",
     "dictionary",
     "excess_zeros_test",
+    "exercise",
+    "explore",
     "fit",
+    "flashcards",
+    "hint",
     "load",
     "lrt",
     "overdispersion_test",
     "plot",
+    "progress",
     "read",
 ]
 
 if TYPE_CHECKING:
-    from coursekit import plot
+    from coursekit import explore, plot
 
 
 def __getattr__(name: str) -> ModuleType:

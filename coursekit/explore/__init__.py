@@ -1,0 +1,19 @@
+"""Figures with sliders. Call one, with no arguments, as the last line of a notebook's cell."""
+
+from coursekit.explore.departures import gamma_mixture, overdispersion, zeros
+from coursekit.explore.distributions import binomial, poisson
+from coursekit.explore.rates import offset, rate_ratio
+from coursekit.explore.regression import coefficients, likelihood, spline
+
+__all__ = [
+    "binomial",
+    "coefficients",
+    "gamma_mixture",
+    "likelihood",
+    "offset",
+    "overdispersion",
+    "poisson",
+    "rate_ratio",
+    "spline",
+    "zeros",
+]
