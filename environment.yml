@@ -7,6 +7,7 @@ channels:
 dependencies:
   - python>=3.11
   - formulaic>=1.2
+  - genanki>=0.13
   - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=3.0
@@ -16,6 +17,7 @@ dependencies:
   - scipy>=1.15
   - seaborn>=0.13.2
   - statsmodels>=0.15
+  - threadpoolctl>=3.5
   # The course
   - ipywidgets>=8.1
   - jupyterlab>=4.6

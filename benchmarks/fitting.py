@@ -39,7 +39,8 @@ def with_statsmodels(model_class: Callable, task: str, data: pd.DataFrame) -> fl
     y, x = model_matrix(FORMULA, data)
     options = {"exog_infl": model_matrix(ZERO, data)} if task.startswith("zi") else {}
     model = model_class(y, x, offset=np.log(data.years), **options)
-    result = model.fit(scale="X2") if task == "quasipoisson" else model.fit(disp=False)
+    # More steps than its default, which is often too few.
+    result = model.fit(disp=False, maxiter=500, **{"scale": "X2"} if task == "quasipoisson" else {})
     result.conf_int()
     return (
         result.params["age"] if getattr(result, "mle_retvals", {}).get("converged", 1) else np.nan

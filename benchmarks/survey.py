@@ -16,7 +16,7 @@ def survey(rows: int, family: str = "zinb", seed: int = 2020) -> pd.DataFrame:
     data = pd.DataFrame(
         {
             "age": random.integers(18, 90, rows),
-            "income": random.lognormal(10.5, 0.7, rows).round(),
+            "income": random.lognormal(1.3, 0.7, rows).round(2),
             "bmi": random.normal(27, 5, rows).round(1),
             "sex": random.choice(["female", "male"], rows),
             "smoker": random.choice(["no", "yes"], rows, p=[0.75, 0.25]),
@@ -26,7 +26,7 @@ def survey(rows: int, family: str = "zinb", seed: int = 2020) -> pd.DataFrame:
         }
     )
     smokes = data.smoker == "yes"
-    log_rate = 1.2 - 0.01 * data.age - 3e-6 * data.income + 0.02 * data.bmi + 0.3 * smokes
+    log_rate = 1.2 - 0.01 * data.age - 0.03 * data.income + 0.02 * data.bmi + 0.3 * smokes
     log_rate += 0.2 * (data.region == "south") - 0.25 * (data.sex == "male")
     data["days"] = random.poisson(random.gamma(1.5, data.years * np.exp(log_rate) / 1.5))
     if family.startswith(("zi", "hurdle")):

@@ -13,6 +13,7 @@ from coursekit.result import Result
 from coursekit.tables.coefficients import model_table
 from coursekit.tables.equation import Equation, equation
 from coursekit.tables.notes import cautions
+from coursekit.working import working
 
 
 class Model(Result):
@@ -89,6 +90,7 @@ class Model(Result):
         return self.table()._repr_html_()
 
 
+@working("Fitting")
 def fit(
     formula: str,
     data: pd.DataFrame,

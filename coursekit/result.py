@@ -20,6 +20,7 @@ from coursekit.engine.likelihood import Likelihood
 from coursekit.engine.profile import profile_limit
 from coursekit.engine.search import maximise
 from coursekit.errors import InputError, require_choice, require_level
+from coursekit.working import working
 
 
 class Result:
@@ -40,6 +41,7 @@ class Result:
             )
         self.solution = maximise(Likelihood(family, design.y, design.weights, design.parts))
 
+    @working("Fitting")
     def refit(
         self, family: Family | None = None, parts: Mapping[str, Predictor] | None = None
     ) -> Self:
@@ -153,6 +155,7 @@ class Result:
         return self.dispersion if self.distribution.quasi else 1.0
 
     @cached_property
+    @working("Finding standard errors")
     def covariance(self) -> np.ndarray:
         """Of the engine's parameters. `cov_params()` is that of the coefficients."""
         if self.se == "model":
@@ -198,6 +201,7 @@ class Result:
             estimates[moves] = -np.sign(constant[moves]) * np.inf
         return full, estimates
 
+    @working("Finding intervals")
     def infer(
         self, rows: np.ndarray, estimates: np.ndarray, exponentiate: bool, ci: str, level: float
     ) -> dict[str, np.ndarray]:

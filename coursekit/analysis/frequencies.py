@@ -5,11 +5,13 @@ import pandas as pd
 
 from coursekit.errors import InputError, require_count
 from coursekit.result import Result
+from coursekit.working import step, working
 
 _MOST_COPIES = 10_000_000
 _MOST_CLASSES = 1_000
 
 
+@working("Finding expected frequencies")
 def frequencies(result: Result, up_to: int | None = None) -> pd.DataFrame:
     """Observed and expected numbers of each count; the last row gathers `up_to` and above."""
     result.distribution.require_distribution("expected frequencies")
@@ -17,6 +19,7 @@ def frequencies(result: Result, up_to: int | None = None) -> pd.DataFrame:
     observed = observed_frequencies(design.y, design.weights, up_to)
     left, moments = np.ones(len(design.y)), []
     for count in range(len(observed)):
+        step()
         is_last = count == len(observed) - 1
         chance = left if is_last else np.exp(family.log_pmf(float(count), result.solution.at))
         moments.append((design.weights @ chance, design.weights @ (chance * (1 - chance))))

@@ -15,6 +15,7 @@ from coursekit.design.columns import Values, row_name
 from coursekit.engine.families import Family, Linear
 from coursekit.errors import InputError, plural, require_choice, require_count
 from coursekit.result import Result
+from coursekit.working import working
 
 _INFINITE = 140.0  # stands for an infinite predictor
 _STEP = 1e-5
@@ -93,6 +94,7 @@ def variances(gradient: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return np.maximum(np.einsum("ij,ij->i", gradient @ covariance, gradient), 0)
 
 
+@working("Predicting")
 def predict(
     result: Result,
     newdata: pd.DataFrame | None,

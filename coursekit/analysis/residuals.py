@@ -10,6 +10,7 @@ from coursekit.engine import deviance
 from coursekit.engine.covariance import model_covariance
 from coursekit.errors import require_choice
 from coursekit.result import Result
+from coursekit.working import working
 
 KINDS = ("response", "pearson", "standardized", "deviance", "quantile")
 
@@ -30,6 +31,7 @@ def residuals(result: Result, kind: str, seed: int = 0) -> np.ndarray:
     return response / np.sqrt(variance)
 
 
+@working("Finding leverage")
 def leverage(result: Result) -> np.ndarray:
     """The variance of a row's fitted mean over that of its count: for a GLM, the hat value."""
     mean, variance = result.moments

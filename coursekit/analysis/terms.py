@@ -14,8 +14,10 @@ from coursekit.render import Table
 from coursekit.result import Result
 from coursekit.tables.numbers import fixed, p_text
 from coursekit.tables.summary import hypothesis_table
+from coursekit.working import working
 
 
+@working("Testing")
 def lrt(small: Result, large: Result) -> Table:
     """Likelihood-ratio test of a model against a larger one; an F test for quasi-Poisson.
 
@@ -60,6 +62,7 @@ def likelihood_ratio(
     return test
 
 
+@working("Testing terms")
 def anova(model: Result, kind: str = "sequential") -> Table:
     """Test each term: added in order ("sequential"), or dropped from the whole model ("drop").
 

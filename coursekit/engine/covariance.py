@@ -19,7 +19,7 @@ def model_covariance(solution: Solution) -> np.ndarray:
 def sandwich_covariance(solution: Solution, clusters: np.ndarray | None) -> np.ndarray:
     """HC0 or, with clusters, HC1 with the usual factor for their number."""
     likelihood = solution.likelihood
-    scores = likelihood.scores(likelihood(solution.point.parameters))
+    scores = likelihood.scores(solution.point.parameters)
     weighted = scores.T * likelihood.weights
     if clusters is None:
         meat = weighted @ scores

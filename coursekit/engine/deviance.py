@@ -11,6 +11,7 @@ from coursekit.design.predictor import Predictor
 from coursekit.engine.newton import climb
 from coursekit.engine.solution import Solution
 from coursekit.errors import ConvergenceError
+from coursekit.working import working
 
 
 def by_row(solution: Solution) -> np.ndarray:
@@ -19,6 +20,7 @@ def by_row(solution: Solution) -> np.ndarray:
     return np.maximum(2 * (_saturated(solution) - fitted), 0)
 
 
+@working("Fitting the null model")
 def of_null_model(solution: Solution) -> float:
     """The offsets, and an intercept in each part that has one."""
     likelihood = solution.likelihood

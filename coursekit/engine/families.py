@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from coursekit.engine.kernels import Derivatives, Kernel, NegativeBinomial, Poisson
 from coursekit.errors import InputError, unknown
@@ -81,10 +81,11 @@ class Inflated(Family):
     zero_event = "a structural zero"
 
     def log_factor(self, at: Linear) -> np.ndarray:
-        return log_expit(-at["zero"])
+        return _log_expit(-at["zero"])
 
     def log_zero(self, at: Linear) -> np.ndarray:
-        return np.logaddexp(at["zero"], super().log_zero(at)) + self.log_factor(at)
+        zero, kernel = at["zero"], super().log_zero(at)
+        return np.maximum(zero, kernel) - _log_expit(np.abs(zero - kernel)) + self.log_factor(at)
 
     def derivatives(self, y: np.ndarray, at: Linear) -> Derivatives:
         first, second = super().derivatives(y, at)
@@ -130,10 +131,10 @@ class Hurdle(Truncated):
     zero_event = "a count above zero"
 
     def log_factor(self, at: Linear) -> np.ndarray:
-        return log_expit(at["zero"]) + super().log_factor(at)
+        return _log_expit(at["zero"]) + super().log_factor(at)
 
     def log_zero(self, at: Linear) -> np.ndarray:
-        return log_expit(-at["zero"])
+        return _log_expit(-at["zero"])
 
     def derivatives(self, y: np.ndarray, at: Linear) -> Derivatives:
         first, second = super().derivatives(y, at)
@@ -143,6 +144,11 @@ class Hurdle(Truncated):
             {pair: h * crossed for pair, h in second.items()}
             | {("zero", "zero"): -chance * (1 - chance)},
         )
+
+
+def _log_expit(x: Any) -> np.ndarray:
+    """SciPy's log_expit, several times faster."""
+    return np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x)))
 
 
 POISSON, NB1, NB2 = Poisson(), NegativeBinomial(1), NegativeBinomial(2)

@@ -104,12 +104,12 @@ def _gamma_steps(y: Any, size: Any) -> tuple[Any, Any]:
     if np.ndim(y) == 0 and y == 0:
         return 0.0, 0.0
     if np.ndim(size) == 0 and y.max() + 1 < len(y):
-        # Trigamma is slow, and counts repeat.
+        # Counts repeat, so each is worked out once.
         rows = y.astype(np.intp)
         digamma, trigamma = _gamma_steps(np.arange(y.max() + 1), size)
         return digamma[rows], trigamma[rows]
     digamma = special.digamma(size + y) - special.digamma(size)
-    trigamma = special.zeta(2, size + y) - special.zeta(2, size)
+    trigamma = _trigamma(size + y) - _trigamma(size)
     large = size > _SERIES_SIZE_FOR_DERIVATIVES
     if not np.any(large):
         return digamma, trigamma
@@ -118,3 +118,11 @@ def _gamma_steps(y: Any, size: Any) -> tuple[Any, Any]:
     first = np.log1p(y * u) + gap * (1 / 2 + (u + v) / 12) - (u**4 - v**4) / 120
     second = (u**5 - v**5) / 30 - gap * (1 + (u + v) / 2 + (u * u + u * v + v * v) / 6)
     return np.where(large, first, digamma), np.where(large, second, trigamma)
+
+
+def _trigamma(x: Any) -> Any:
+    """By recurrence and Stirling's series: good to ten digits, and far faster than SciPy's."""
+    u = 1 / (x + 8)
+    v = u * u
+    series = u + v / 2 + u * v * (1 / 6 - v * (1 / 30 - v * (1 / 42 - v / 30)))
+    return series + sum(1 / np.square(x + step) for step in range(8))

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from coursekit import working
 from coursekit.design.predictor import Predictor
 from coursekit.engine.families import Family
-from coursekit.engine.kernels import Derivatives
 
 _NEGLIGIBLE = 1e-7
+_ROWS_IN_CACHE = 8192
 
 
 class Point(NamedTuple):
@@ -19,7 +21,8 @@ class Point(NamedTuple):
     llf: float
     gradient: np.ndarray
     information: np.ndarray
-    rows: Derivatives
+    # For each part, the rows whose likelihood still responds to its predictor.
+    informative: Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,29 +56,37 @@ class Likelihood:
         largest, power = self.y.max(), self.family.kernel.power
         return np.log(1e-5 / largest ** (power - 1)), np.log(1e8 * largest)
 
-    def linear(self, parameters: np.ndarray) -> dict[str, Any]:
-        at = {n: p.basis @ parameters[self.blocks[n]] + p.offset for n, p in self.parts.items()}
+    def linear(self, parameters: np.ndarray, rows: slice = slice(None)) -> dict[str, Any]:
+        at = {
+            name: part.basis[rows] @ parameters[self.blocks[name]] + part.offset[rows]
+            for name, part in self.parts.items()
+        }
         return at | ({"alpha": parameters[-1]} if "alpha" in self.blocks else {})
 
     def __call__(self, parameters: np.ndarray) -> Point:
-        at, bases, blocks = self.linear(parameters), self.bases, self.blocks
-        gradient, information = np.empty(self.size), np.zeros((self.size, self.size))
-        with np.errstate(all="ignore"):  # the search refuses a point that is not finite
-            llf = float(self.weights @ self.family.log_pmf(self.y, at))
-            rows = self.family.derivatives(self.y, at)
-            for name, score in rows.first.items():
-                gradient[blocks[name]] = (self.weights * score) @ bases[name]
-            for (a, b), curvature in rows.second.items():
-                block = -(bases[a].T * (self.weights * curvature)) @ bases[b]
-                information[blocks[a], blocks[b]] = block
-                information[blocks[b], blocks[a]] = block.T
-        return Point(parameters, llf, gradient, information, rows)
+        working.step()
+        llf, gradient, information = 0.0, np.zeros(self.size), np.zeros((self.size, self.size))
+        informative = {name: np.empty(len(self.y), bool) for name in self.parts}
+        for start in range(0, len(self.y), _ROWS_IN_CACHE):
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            y, weights, at = self.y[rows], self.weights[rows], self.linear(parameters, rows)
+            with np.errstate(all="ignore"):  # the search refuses a point that is not finite
+                llf += weights @ self.family.log_pmf(y, at)
+                first, second = self.family.derivatives(y, at)
+                for name, score in first.items():
+                    gradient[self.blocks[name]] += (weights * score) @ self.bases[name][rows]
+                for (a, b), curvature in second.items():
+                    weighted = self.bases[b][rows].T * (weights * curvature)
+                    information[self.blocks[b], self.blocks[a]] -= weighted @ self.bases[a][rows]
+                for name, mask in informative.items():
+                    response = np.abs(first[name]) + np.abs(second[name, name])
+                    mask[rows] = weights * response > _NEGLIGIBLE
+        for a, b in combinations(sorted(self.blocks), 2):
+            block = information[self.blocks[b], self.blocks[a]]
+            information[self.blocks[a], self.blocks[b]] = block.T
+        return Point(parameters, float(llf), gradient, information, informative)
 
-    def scores(self, point: Point) -> np.ndarray:
+    def scores(self, parameters: np.ndarray) -> np.ndarray:
         """Each row's own gradient."""
-        return np.hstack([b * point.rows.first[name][:, None] for name, b in self.bases.items()])
-
-    def informative(self, point: Point, part: str) -> np.ndarray:
-        """The rows whose likelihood still responds to this part's predictor."""
-        response = np.abs(point.rows.first[part]) + np.abs(point.rows.second[part, part])
-        return self.weights * response > _NEGLIGIBLE
+        first = self.family.derivatives(self.y, self.linear(parameters)).first
+        return np.hstack([basis * first[name][:, None] for name, basis in self.bases.items()])

@@ -90,6 +90,6 @@ def _safe_share(likelihood: Likelihood, point: Point, step: np.ndarray) -> float
     for name, block in likelihood.blocks.items():
         moves = np.abs(step[block] if name == "alpha" else likelihood.bases[name] @ step[block])
         if name != "alpha" and moves.max() > _LONGEST_STEP[name]:
-            moves = moves[likelihood.informative(point, name)]
+            moves = moves[point.informative[name]]
         share = min(share, _LONGEST_STEP[name] / moves.max(initial=_LONGEST_STEP[name]))
     return share

@@ -65,7 +65,7 @@ class Solution:
     def _diverging_rows(self, part: str) -> np.ndarray:
         """Rows of the design in the unbounded directions, signed so that each goes to +inf."""
         linear = self.at[part]
-        diverging = ~self.likelihood.informative(self.point, part) & (np.abs(linear) > _FAR)
+        diverging = ~self.point.informative[part] & (np.abs(linear) > _FAR)
         if part == "count" and self.likelihood.family.zeros == "hurdle":
             diverging &= self.likelihood.y > 0
         basis = self.likelihood.bases[part]
@@ -78,11 +78,11 @@ def examine(likelihood: Likelihood, point: Point) -> Solution:
     """Sort the directions into determined and unbounded, and confirm that this is a peak."""
     determined, unbounded = [], {}
     for name, part in likelihood.parts.items():
-        informative, width = likelihood.informative(point, name), part.basis.shape[1]
+        informative, width = point.informative[name], part.basis.shape[1]
         directions, rank = np.eye(width), width
         if not informative.all():
-            rows = part.basis[informative]
-            sizes, vectors = np.linalg.eigh(rows.T @ rows / len(informative))
+            spread = (part.basis.T * informative) @ part.basis / len(informative)
+            sizes, vectors = np.linalg.eigh(spread)
             if (sizes < 1e-13).any():
                 directions, rank = vectors[:, ::-1], int((sizes >= 1e-13).sum())
         determined.append(directions[:, :rank])
