@@ -13,7 +13,7 @@ dependencies:
   - pandas>=3.0
   - pooch>=1.8
   - pyreadstat>=1.3
-  - python-calamine>=0.4
+  - python-calamine>=0.6
   - scipy>=1.15
   - seaborn>=0.13.2
   - statsmodels>=0.15

@@ -20,6 +20,13 @@ _READERS = {
     **dict.fromkeys(READSTAT, read_statistical),
     ".rds": read_rds,
 }
+_LAYOUT = ["sheet", "header", "rows", "names", "separator", "decimal", "text"]
+_NOT_FOR = {
+    read_delimited: ["sheet", "codes"],
+    read_workbook: ["separator", "encoding", "codes"],
+    read_statistical: _LAYOUT,
+    read_rds: _LAYOUT,
+}
 
 
 def read(
@@ -67,14 +74,23 @@ def read(
         codes=as_list(codes),
         encoding=encoding,
     )
+    reader = _READERS[suffix(file)]
+    for option in _NOT_FOR[reader]:
+        if getattr(options, option) not in (None, []):
+            raise InputError(f"{option}= does not apply to a {suffix(file)} file. Leave it out.")
     try:
-        data = _READERS[suffix(file)](file, options)
+        data = reader(file, options)
     except (InputError, ImportError, MemoryError, Warning):
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(
             f"{file.name} could not be read as a {suffix(file)} file: {str(error).strip()}\n"
-            "Check that it opens in the program that made it. If it is not UTF-8, add encoding=."
+            "Check that it opens in the program that made it."
+            + (
+                " If it does, try encoding='cp1252'."
+                if reader in (read_statistical, read_rds)
+                else ""
+            )
         ) from error
     result = pd.DataFrame(
         {name: _finish(data[name], options.missing_in(name)) for name in data}, copy=False
@@ -99,6 +115,8 @@ def _locate(path: str | PathLike[str]) -> Path:
         raise InputError(
             f"{file.name} is not a kind of file that read opens: {listing(_READERS, most=20)}."
         )
+    if not file.stat().st_size:
+        raise InputError(f"{file.name} is empty.")
     return file
 
 

@@ -6,7 +6,7 @@ The index of every Series here is the line in the file.
 import re
 import unicodedata
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ ALWAYS_MISSING = {"", ".", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "
 # Missing among numbers, but possible levels among words. "None" and "-" may mean a count of 0.
 MAYBE_MISSING = {"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NULL", "null"}
 MARKERS = ALWAYS_MISSING | MAYBE_MISSING
+_MOST_LEVELS = 100  # with more, a column is taken for names or free text
 _GAPS = " \u00a0\u202f\u2009'’"
 
 
@@ -31,6 +32,14 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 # A leading zero, or more digits than a float holds.
 IDENTIFIER = re.compile(r"0[0-9]+|[0-9]{16,}")
+
+
+class Clues(NamedTuple):
+    """What the parser saw that the cells no longer show."""
+
+    comma_separated: bool = False
+    decimal: str | None = None
+    markers: frozenset[str] = frozenset()
 
 
 def tidy(cell: Any) -> Any:
@@ -74,7 +83,7 @@ class _Column:
 
     def spread(self, meanings: dict[Any, Any], dtype: Any) -> pd.Series:
         distinct = pd.array([*(meanings.get(c, np.nan) for c in self.distinct), np.nan], dtype)
-        return pd.Series(distinct.take(self.codes), self.lines)
+        return pd.Series(distinct.take(self.codes), self.lines, copy=False)
 
     def numbers(self, decimal: str) -> pd.Series:
         parsed = to_numbers(self.values, decimal)
@@ -101,8 +110,21 @@ class _Column:
                         f"missing=[{marker!r}] if it is missing, or missing=[] to keep it."
                     )
                 absent.add(marker)
+        if not self.verbatim and len(self.words) <= _MOST_LEVELS:
+            self._refuse_slips()
         kept = (cell for cell in self.distinct if cell not in absent)
         return self.spread({c: c if isinstance(c, str) else spelling(c) for c in kept}, "str")
+
+    def _refuse_slips(self) -> None:
+        """`fit` merges spaces and letter case, but would give "South." a level of its own."""
+        seen: dict[str, str] = {}
+        for word in self.words:
+            other = seen.setdefault(unicodedata.normalize("NFKC", word).rstrip(".,;"), word)
+            if other != word:
+                raise InputError(
+                    f"{self.place(word)} is nearly the same as {self.place(other)}. Correct one, "
+                    f"or add text=[{self.name!r}] to keep them apart."
+                )
 
     def _is_mostly_numbers(self) -> bool:
         sample = self.values[:1000]
@@ -124,12 +146,11 @@ def spelling(cell: Any) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
-def interpret(table: pd.DataFrame, options: Options, comma_separated: bool) -> pd.DataFrame:
-    """Give each column its type. Columns that are numeric already were written with a point."""
+def interpret(table: pd.DataFrame, options: Options, clues: Clues) -> pd.DataFrame:
+    """Give each column its type."""
     parsed = [name for name in table if table[name].dtype != object]
     columns = [_Column(name, table[name], options) for name in table if name not in parsed]
-    has_point = any((table[name].to_numpy() % 1 > 0).any() for name in parsed)
-    decimal = options.decimal or _decimal_mark(columns, has_point, comma_separated)
+    decimal = options.decimal or clues.decimal or _decimal_mark(columns, clues.comma_separated)
     in_use = {m for c in columns if c.decimals for m in MAYBE_MISSING.intersection(c.distinct)}
     typed = {name: table[name] for name in parsed}
     for column in columns:
@@ -142,16 +163,14 @@ def interpret(table: pd.DataFrame, options: Options, comma_separated: bool) -> p
                 f"it, change decimal=, or keep the column as text with text=[{column.name!r}]."
             )
         else:
-            typed[column.name] = column.non_numbers(in_use)
+            typed[column.name] = column.non_numbers(in_use | clues.markers)
     return pd.DataFrame({name: typed[name] for name in table}, copy=False)
 
 
-def _decimal_mark(columns: list[_Column], has_point: bool, comma_separated: bool) -> str:
+def _decimal_mark(columns: list[_Column], comma_separated: bool) -> str:
     evidence = {c.decimals[0] for c in columns if len(c.decimals) == 1}
-    if has_point or "." in evidence:
-        return "."
     if evidence:
-        return ","
+        return "." if "." in evidence else ","
     marks = "," if comma_separated else ",."
     for column in (c for c in columns if c.decimals):
         for word in column.words:

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,14 @@ def read_statistical(path: Path, options: Options) -> pd.DataFrame:
         usecols=options.columns or None,
         dates_as_pandas_datetime=True,
     )
-    return _label(data, about.column_names_to_labels, about.variable_value_labels, options)
+    value_labels = about.variable_value_labels
+    # SAS keeps value labels in a catalogue, which is a file of its own.
+    beside = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]
+    catalogue = next(filter(Path.is_file, beside), None)
+    if catalogue and suffix(path) in (".sas7bdat", ".xpt"):
+        formats = pyreadstat.read_sas7bcat(catalogue, encoding=options.encoding)[1].value_labels
+        value_labels = {n: formats[f] for n, f in about.variable_to_label.items() if f in formats}
+    return _label(data, about.column_names_to_labels, value_labels, options)
 
 
 def read_rds(path: Path, options: Options) -> pd.DataFrame:
@@ -98,7 +106,7 @@ def _attributes(r_object: Any) -> dict[str, Any]:
 
 def _label(
     data: pd.DataFrame,
-    labels: dict[str, str | None],
+    labels: Mapping[str, str | None],
     value_labels: dict[str, dict[Any, str]],
     options: Options,
 ) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit.errors import InputError, plural
-from coursekit.reading.cells import MARKERS, interpret, is_number, spelling, tidy
+from coursekit.reading.cells import MARKERS, Clues, interpret, is_number, spelling, tidy
 from coursekit.reading.options import Options
 
 HEAD = 200  # lines that are searched for the headings
@@ -40,22 +40,29 @@ def find_header(head: list[list[Any]], options: Options) -> int:
         raise InputError(
             f"Line {line} has the number {spelling(numbers[0])} where a heading should be. Give "
             f"the line of the headings, as in header={line}, or header=0 and names=[...] if there "
-            "are none. For a file of one column, add separator=';'."
+            "are none. For one column with decimal commas, add separator=';'."
         )
     return line
+
+
+def data_lines(header: int, options: Options) -> tuple[int, int | None]:
+    first, last = options.rows or (header + 1, None)
+    if first <= header:
+        raise InputError(f"rows={options.rows} must start below the headings, on line {header}.")
+    return first, last
 
 
 def name_columns(head: list[list[Any]], header: int, options: Options) -> list[str]:
     """One name for each position in the grid, empty where there is no heading."""
     found = [" ".join(spelling(tidy(c)).split()) for c in head[header - 1]] if header else []
-    width = max(map(len, head))
+    width = max(map(len, head[max(header - 1, 0) :]))
     if options.names:
         used = sorted(
             {i for row in head[max(header - 1, 0) :] for i, c in enumerate(row) if c != ""}
         )
         if len(options.names) != len(used):
             raise InputError(
-                f"names= has {plural(len(options.names), 'name')} for {plural(len(used), 'column')}."
+                f"names= must name {plural(len(used), 'column')}, not {len(options.names)}."
             )
         given = dict(zip(used, options.names, strict=True))
         found = [given.get(i, "") for i in range(width)]
@@ -68,9 +75,7 @@ def name_columns(head: list[list[Any]], header: int, options: Options) -> list[s
     return found + [""] * (width - len(found))
 
 
-def extract(
-    grid: pd.DataFrame, names: list[str], options: Options, comma_separated: bool = False
-) -> pd.DataFrame:
+def extract(grid: pd.DataFrame, names: list[str], options: Options, clues: Clues) -> pd.DataFrame:
     """The typed table from the cells below the headings, which are indexed by line."""
     blank = np.ones(len(grid), dtype=bool)
     for position in sorted(grid, key=lambda i: grid[i].dtype == object):
@@ -89,7 +94,7 @@ def extract(
         _refuse_units(table)
         _refuse_footnotes(table)
     wanted = table[list(dict.fromkeys(options.columns))] if options.columns else table
-    data = interpret(wanted, options, comma_separated)
+    data = interpret(wanted, options, clues)
     if options.rows is None:
         _refuse_totals(table, data)
     return data
@@ -114,7 +119,8 @@ def _stray(table: pd.DataFrame, position: int, cell: Any, what: str, rest: pd.In
     lines = table.index
     return InputError(
         f"Line {lines[position]}, with {spelling(cell)!r}, looks like {what}. Add "
-        f"rows=({rest[0]}, {rest[-1]}) to leave it out, or rows=({lines[0]}, {lines[-1]}) to keep it."
+        f"rows=({rest[0]}, {rest[-1]}) to leave it out, "
+        f"or rows=({lines[0]}, {lines[-1]}) to keep it."
     )
 
 
@@ -158,7 +164,7 @@ def _refuse_totals(table: pd.DataFrame, data: pd.DataFrame) -> None:
 
     def adds_up(column: np.ndarray, rows: np.ndarray) -> bool:
         parts = np.nan_to_num(column[~rows])
-        return np.count_nonzero(parts) > 2 and bool(np.isclose(column[rows].sum(), parts.sum()))
+        return bool(np.count_nonzero(parts) > 2 and np.isclose(column[rows].sum(), parts.sum()))
 
     for position, rest in (-1, table.index[:-1]), (0, table.index[1:]):
         row, here = table.iloc[position], table.index == table.index[position]

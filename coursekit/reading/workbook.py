@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from coursekit.errors import InputError, listing, require_choice
 from coursekit.reading import layout
+from coursekit.reading.cells import Clues
 from coursekit.reading.options import Options
 
 
@@ -14,21 +16,22 @@ def read_workbook(path: Path, options: Options) -> pd.DataFrame:
     from python_calamine import CalamineWorkbook
 
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        # Older releases, such as conda-forge's, load merged cells without being asked.
+        must_ask = "load_merged_cells" in signature(book.get_sheet_by_name).parameters
+        merges = {"load_merged_cells": path.suffix.lower() != ".ods"} if must_ask else {}
         if options.sheet is not None:
             require_choice("sheet", options.sheet, book.sheet_names)
         titles = book.sheet_names if options.sheet is None else [options.sheet]
-        sheets = {title: _cells(book.get_sheet_by_name(title)) for title in titles}
+        sheets = {title: _cells(book.get_sheet_by_name(title, **merges)) for title in titles}
     cells = _only_table(sheets)
     head = cells[: options.rows[1]] if options.rows else cells
     head = head[: layout.HEAD + (options.header or 0)]
     header = layout.find_header(head, options)
     names = layout.name_columns(head, header, options)
-    first, last = options.rows or (header + 1, len(cells))
-    if first <= header:
-        raise InputError(f"rows={options.rows} must start below the headings, on line {header}.")
+    first, last = layout.data_lines(header, options)
     grid = pd.DataFrame(cells[first - 1 : last], dtype=object)
     grid.index += first
-    return layout.extract(grid, names, options)
+    return layout.extract(grid, names, options, Clues())
 
 
 def _cells(sheet: Any) -> list[list[Any]]:
