@@ -2,6 +2,8 @@
 
   python course.py start [JupyterLab options]   open the first lesson
   python course.py test [pytest options]        run every test and every notebook
+  python course.py exercises [lessons]          generate the students' copies from solutions/
+  python course.py anki [lessons]               export the flashcards as an Anki deck
 
 The first run downloads the packages, which takes a few minutes.
 """
@@ -15,6 +17,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 # Python 3.6 must be able to parse this file, or it would never get to say this.
@@ -123,7 +127,7 @@ def create() -> None:
 def install() -> None:
     print("Installing the course's packages. The first time takes a few minutes.", flush=True)
     pip = ["-m", "pip", "install", "--disable-pip-version-check", "--compile"]
-    if not succeeds(*pip, "--constraint", "constraints.txt", "--editable", ".[course,test]"):
+    if not succeeds(*pip, "--constraint", "constraints.txt", "--editable", ".[anki,course,test]"):
         sys.exit(
             "The packages could not be installed; pip's reason is above.\n"
             "Check the network connection and the free disk space, then run this command again."
@@ -170,8 +174,13 @@ def test(extra: list[str]) -> int:
     return hand_over(["-m", "pytest", *notebooks, *workers, *extra], environment() | one_thread)
 
 
+def coursekit(command: str, extra: list[str]) -> int:
+    return hand_over(["-m", "coursekit.cli", command, *extra], environment())
+
+
 def main(arguments: list[str]) -> int:
-    commands = {"start": start, "test": test}
+    commands: dict[str, Callable[[list[str]], int]] = {"start": start, "test": test}
+    commands |= {name: partial(coursekit, name) for name in ("exercises", "anki")}
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__)
         return 0

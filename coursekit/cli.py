@@ -1,0 +1,67 @@
+"""The `coursekit` command. To add a subcommand, write a function like those in `COMMANDS`."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from coursekit.errors import InputError, plural
+from coursekit.practice import cards, generate, keys
+
+# A command declares its arguments on the parser, and returns what runs it and gives an exit status.
+Runner = Callable[[argparse.Namespace], int]
+
+
+def exercises(parser: argparse.ArgumentParser) -> Runner:
+    """Generate the students' copies and the keys from solutions/."""
+    parser.add_argument("lessons", nargs="*", help="such as 10 or 10_doctors; by default, all")
+
+    def run(arguments: argparse.Namespace) -> int:
+        folder, status = keys.COURSE / "solutions", 0
+        chosen = [generate.find_lesson(name, folder, ".ipynb") for name in arguments.lessons]
+        for solution in chosen or sorted(folder.glob("*.ipynb")):
+            try:
+                print(f"{solution.stem}: {generate.generate(solution)}")
+            except InputError as error:
+                print(f"{solution.stem}: {error}", file=sys.stderr)
+                status = 1
+        return status
+
+    return run
+
+
+def anki(parser: argparse.ArgumentParser) -> Runner:
+    """Export the flashcards as an Anki deck."""
+    parser.add_argument("lessons", nargs="*", help="such as 10 or 10_doctors; by default, all")
+    parser.add_argument("-o", "--output", type=Path, default="counts.apkg", help="a new file")
+
+    def run(arguments: argparse.Namespace) -> int:
+        decks = [*dict.fromkeys(map(cards.flashcards, arguments.lessons))] or cards.all_decks()
+        cards.export_anki(arguments.output, decks)
+        count = plural(sum(len(deck.cards) for deck in decks), "card")
+        print(f"Wrote {count} to {arguments.output.resolve()}. In Anki, choose File > Import.")
+        return 0
+
+    return run
+
+
+COMMANDS = [exercises, anki]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="coursekit", description="Tools for the course.")
+    subparsers = parser.add_subparsers(required=True, metavar="command")
+    for command in COMMANDS:
+        about = command.__doc__
+        subparser = subparsers.add_parser(command.__name__, help=about, description=about)
+        subparser.set_defaults(run=command(subparser))
+    parsed = parser.parse_args(arguments)
+    try:
+        return int(parsed.run(parsed))
+    except (InputError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

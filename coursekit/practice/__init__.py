@@ -1,0 +1,1 @@
+"""Problem sets that respond to an answer, and flashcards."""

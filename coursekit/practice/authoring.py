@@ -1,0 +1,142 @@
+"""`exercise`, the one call with which a solution defines an exercise."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from coursekit.errors import ConvergenceError, InputError, unknown
+from coursekit.model import Model
+from coursekit.practice import keys, models, numbers
+from coursekit.practice.feedback import Feedback, UnreadableError
+from coursekit.practice.marking import Key, mark
+from coursekit.practice.mistakes import USUAL, Working
+from coursekit.practice.student import check
+from coursekit.render import Table
+
+_MOST_ENTRIES = 60  # enough for a summary, too few for a column of people
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """A key, with the answers that it was made from: the right one, and wrong ones by message."""
+
+    key: Key
+    answer: Any
+    wrong: Mapping[str, Any]
+
+
+defined: dict[str, Exercise] = {}
+
+
+def exercise(
+    exercise_id: str,
+    answer: Any = ...,
+    /,
+    *,
+    hints: Sequence[str],
+    mistakes: Sequence[str | tuple[str, Any]] = (),
+    options: Mapping[str, str] | None = None,
+    tolerance: float | None = None,
+    model: Model | None = None,
+    read: Callable[[Model], Any] | None = None,
+    per: float = 1000,
+) -> Feedback:
+    """Define an exercise in a solution, and check its answer. See docs/exercises.md.
+
+    Args:
+        exercise_id: Such as "doctors-3".
+        answer: A number, table, fitted model or option's letter. Omit it for a written answer.
+        hints: From the gentlest to the plainest.
+        mistakes: Usual mistakes' names, or pairs of a name or message and a wrong answer.
+        options: For multiple choice, the explanation of each letter.
+        tolerance: The distance allowed from the answer, in place of the rules on rounding.
+        model: The fit that the answer came from, which some usual mistakes need.
+        read: The function that takes the answer from `model`.
+        per: The unit of a rate, for the mistake "per_person".
+    """
+    try:
+        if not re.fullmatch(r"[a-z]+-[1-9]\d*", exercise_id):
+            raise InputError('An id is a word and a number, such as "offsets-2".')
+        if isinstance(hints, str) or not hints or isinstance(mistakes, str):
+            raise InputError("hints= and mistakes= are lists, and there must be a hint.")
+        key = _key(answer, options, tolerance) | {"hints": list(hints)}
+        if read is not None and not (model and mark(read(model), key)):
+            raise InputError("read(model) does not give the answer.")
+        if mistakes and "mistakes" not in key:
+            raise InputError("Only numbers, tables and models can have mistakes=.")
+        pairs = [_work_out(mistake, Working(answer, model, read, per)) for mistake in mistakes]
+        for message, value in pairs:
+            _add_mistake(key, message, value)
+    except (InputError, UnreadableError) as error:
+        raise InputError(f"{exercise_id}: {error}") from None
+    wrong = {text: letter for letter, text in (options or {}).items() if letter != answer}
+    defined[exercise_id] = Exercise(key, answer, wrong | dict(pairs))
+    keys.live.setdefault(keys.prefix_of(exercise_id), {})[exercise_id] = key
+    return check(exercise_id, answer)
+
+
+def _key(answer: Any, options: Mapping[str, str] | None, tolerance: float | None) -> dict[str, Any]:
+    if options is not None:
+        if not isinstance(answer, str) or answer not in options:
+            raise InputError("The answer must be the letter of one of the options.")
+        if not all(options.values()) or len(set(options.values())) < len(options):
+            raise InputError("Each option needs an explanation of its own.")
+        return {"kind": "choice", "answer": answer, "options": dict(options)}
+    if answer is ...:
+        return {"kind": "written"}
+    if isinstance(answer, Model):
+        return {"kind": "model", "answer": models.signature(answer), "mistakes": []}
+    frame = numbers.as_frame(answer, "a number, a table, a ck.fit model or a letter with options=")
+    if frame.size > _MOST_ENTRIES:
+        raise InputError(f"A table may have {_MOST_ENTRIES} numbers at most. Ask for a summary.")
+    if not np.isfinite(frame.to_numpy()).all():
+        raise InputError("The answer holds NaN or infinity.")
+    key: dict[str, Any] = {"kind": "number", "answer": frame.to_numpy().tolist()}
+    if frame.size > 1:
+        columns = numbers.labels(frame.columns) if frame.shape[1] > 1 else []
+        key |= {"kind": "table", "rows": numbers.labels(frame.index), "columns": columns}
+    if tolerance is not None:
+        key["tolerance"] = float(tolerance)
+    elif not isinstance(answer, Table) and np.asarray(answer).dtype.kind in "iu":
+        key["whole"] = True
+    return key | {"mistakes": []}
+
+
+def _work_out(mistake: str | tuple[str, Any], working: Working) -> tuple[str, Any]:
+    name = mistake if isinstance(mistake, str) else mistake[0]
+    if not isinstance(name, str):
+        raise InputError("In a mistake, the message comes first and the wrong answer second.")
+    if name not in USUAL and (isinstance(mistake, str) or " " not in name):
+        raise unknown("usual mistake", name, USUAL)
+    if not isinstance(mistake, str):
+        return (USUAL[name][1] if name in USUAL else name), mistake[1]
+    make, message = USUAL[name]
+    try:
+        return message, make(working)
+    except (InputError, ConvergenceError) as error:
+        raise InputError(
+            f'Cannot work out "{name}": {error}. You can give it as ("{name}", wrong_answer).'
+        ) from None
+
+
+def _add_mistake(key: dict[str, Any], message: str, value: Any) -> None:
+    try:
+        is_model = key["kind"] == "model"
+        stored: Any = models.signature(value) if is_model else numbers.read(value, key).tolist()
+    except UnreadableError as error:
+        raise InputError(f"The mistake {message!r} is no possible answer. {error}") from None
+
+    def coincides(other: Any) -> bool:
+        if is_model:
+            return not models.differences(stored, other)
+        return np.allclose(stored, other, rtol=1e-4, atol=2 * key.get("tolerance", 0))
+
+    if coincides(key["answer"]):
+        raise InputError(f"The mistake {message!r} gives the right answer.")
+    for known in key["mistakes"]:
+        if coincides(known["value"]) or known["message"] == message:
+            raise InputError(f"The mistake {message!r} repeats {known['message']!r}.")
+    key["mistakes"].append({"message": message, "value": stored})

@@ -1,0 +1,169 @@
+"""From solutions/NAME.ipynb, make the student's copy and the key."""
+
+import ast
+import contextlib
+import hashlib
+import io
+import json
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from coursekit.errors import InputError, unknown
+from coursekit.practice import authoring, keys, student
+from coursekit.practice.authoring import Exercise
+
+Notebook = dict[str, Any]
+_PROMPTS = {
+    "number": "a number",
+    "table": "your numbers",
+    "model": "a fitted model",
+    "choice": "a letter in quotes",
+}
+
+
+def find_lesson(name: object, folder: Path, suffix: str) -> Path:
+    """The file for a lesson given as "10_doctors", "doctors" or 10."""
+    paths = sorted(folder.glob(f"*{suffix}"))
+    for path in paths:
+        if Path(str(name)).stem.zfill(2) in (path.stem, *path.stem.split("_", 1)):
+            return path
+    raise unknown("lesson", name, [path.stem for path in paths])
+
+
+def read_notebook(path: Path) -> Notebook:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def run(path: Path) -> tuple[dict[str, Exercise], dict[str, student.Feedback]]:
+    """Run a notebook in this process: the exercises that it defines, and its checks' verdicts."""
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("Agg")
+    scope = {"__name__": "__main__", "display": lambda *_, **__: None}
+    states: list[dict[str, Any]] = [authoring.defined, keys.live, student.latest]
+    for state in states:
+        state.clear()
+    try:
+        with (
+            contextlib.chdir(path.parent),
+            contextlib.redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
+            for number, cell in enumerate(read_notebook(path)["cells"], 1):
+                if cell["cell_type"] == "code":
+                    exec(compile(_source(cell), f"{path.name}, cell {number}", "exec"), scope)
+                    plt.close("all")
+        return dict(authoring.defined), dict(student.latest)
+    finally:
+        for state in states:
+            state.clear()
+
+
+def student_copy(solution: Notebook, exercises: dict[str, Exercise]) -> Notebook:
+    prefix = keys.prefix_of(next(iter(exercises), ""))
+    if not exercises or [*exercises] != [f"{prefix}-{n + 1}" for n in range(len(exercises))]:
+        raise InputError(f"The ids must run prefix-1, prefix-2, ... and are {[*exercises]}.")
+    cells: list[tuple[str, str]] = []
+    question_start, seen = 0, []
+    for cell in solution["cells"]:
+        kind, source = cell["cell_type"], _source(cell)
+        calls = _exercise_calls(source) if kind == "code" else []
+        for call in calls:
+            seen.append(ast.literal_eval(call.args[0]))
+            cells += _answer_cells(call, exercises[seen[-1]], cells[question_start:])
+            question_start = len(cells)
+        if not calls and "solution" not in cell["metadata"].get("tags", []):
+            cells.append((kind, source))
+    if seen != [*exercises]:
+        raise InputError(f"Each id needs one ck.exercise(...) call of its own. Found: {seen}.")
+    if ("code", f'ck.progress("{prefix}")') not in cells[question_start:]:
+        raise InputError(f'End the set with a cell that holds only ck.progress("{prefix}").')
+    built = [_cell(number, *cell) for number, cell in enumerate(cells, 1)]
+    metadata = {
+        "coursekit": {"generated": _digest(built)},
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+    }
+    return {"cells": built, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+
+
+def generate(solution: Path) -> str:
+    """Write whichever of a set's two files is out of date, and say what was done."""
+    course = solution.resolve().parents[1]
+    exercises, _ = run(solution.resolve())
+    notebook = student_copy(read_notebook(solution), exercises)
+    copy = course / "exercises" / solution.name
+    key_file = keys.key_path(keys.prefix_of(next(iter(exercises))), course)
+    fresh = {}
+    key_text = keys.to_json({name: exercise.key for name, exercise in exercises.items()})
+    if not key_file.exists() or not keys.same(read_notebook(key_file), json.loads(key_text)):
+        fresh[key_file] = key_text
+    if copy.exists() and _is_edited(copy):
+        raise InputError(
+            f"exercises/{copy.name} has been worked in, so this set was left as it is. "
+            "Rename or move that file to get a fresh copy."
+        )
+    if not copy.exists() or read_notebook(copy) != notebook:
+        fresh[copy] = json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"
+    for path, text in fresh.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8", newline="\n")
+    written = " and ".join(path.relative_to(course).as_posix() for path in fresh)
+    return f"wrote {written}" if fresh else "up to date"
+
+
+def _source(cell: dict[str, Any]) -> str:
+    return "".join(cell["source"])
+
+
+def _exercise_calls(source: str) -> list[ast.Call]:
+    calls = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
+    return [call for call in calls if ast.unparse(call.func) == "ck.exercise"]
+
+
+def _answer_cells(
+    call: ast.Call, exercise: Exercise, question: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    name, kind = ast.literal_eval(call.args[0]), exercise.key["kind"]
+    stuck = f'For a hint, run ck.hint("{name}").'
+    if kind == "written":
+        return [
+            ("code", f"# Room for any code that you need. {stuck}"),
+            ("markdown", "*Double-click here and write your answer.*"),
+        ]
+    variable = "choice" if kind == "choice" else "answer"
+    if isinstance(call.args[1], ast.Name):
+        variable = call.args[1].id
+    for cell_type, source in question:
+        if cell_type == "code" and re.search(rf"^{variable}\s*=[^=]", source, re.MULTILINE):
+            raise InputError(f'{name}: the cell that sets {variable} needs the tag "solution".')
+    if kind == "choice":
+        offered = re.findall(
+            r"^- \*\*\((\w)\)\*\*", "\n".join(s for _, s in question), re.MULTILINE
+        )
+        if offered != [*exercise.key["options"]]:
+            raise InputError(f'{name}: list each option in the question, as "- **(a)** ...".')
+    prompt = f"# Replace ... with {_PROMPTS[kind]}. {stuck}"
+    return [("code", f'{prompt}\n{variable} = ...\n\nck.check("{name}", {variable})')]
+
+
+def _cell(number: int, kind: str, source: str) -> dict[str, Any]:
+    cell = {"cell_type": kind, "id": f"cell-{number}", "metadata": {}}
+    unrun: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
+    return cell | unrun | {"source": source.splitlines(keepends=True)}
+
+
+def _digest(cells: list[dict[str, Any]]) -> str:
+    content = [[cell["cell_type"], _source(cell), cell.get("outputs", [])] for cell in cells]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+
+
+def _is_edited(path: Path) -> bool:
+    try:
+        notebook = read_notebook(path)
+        return bool(notebook["metadata"]["coursekit"]["generated"] != _digest(notebook["cells"]))
+    except (ValueError, KeyError, TypeError):
+        return True

@@ -1,0 +1,120 @@
+"""What must hold for every problem set and deck. nbval also runs each notebook in a kernel."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+import coursekit as ck
+from coursekit.practice import cards, generate, keys
+
+ROOT = Path(__file__).parents[1]
+SOLUTIONS = sorted((ROOT / "solutions").glob("*.ipynb"))
+run = cache(generate.run)
+
+
+@pytest.fixture(params=SOLUTIONS, ids=lambda path: path.stem)
+def solution(request):
+    if 'load(\\"needles\\")' in request.param.read_text(encoding="utf-8"):
+        request.getfixturevalue("needles")
+    return request.param
+
+
+def copy_of(solution):
+    return ROOT / "exercises" / solution.name
+
+
+def checked(solution):
+    return {name: e for name, e in run(solution)[0].items() if e.key["kind"] != "written"}
+
+
+def test_every_right_answer_passes_against_the_stored_key(solution):
+    assert checked(solution)
+    for name, exercise in checked(solution).items():
+        assert ck.check(name, exercise.answer), name
+
+
+def test_a_right_answer_rounded_to_four_figures_is_never_called_wrong(solution):
+    for name, exercise in checked(solution).items():
+        key = exercise.key
+        if key["kind"] in ("number", "table") and not {"whole", "tolerance"} & set(key):
+            rounded = [[float(f"{x:.4g}") for x in row] for row in key["answer"]]
+            assert ck.check(name, rounded).status in ("correct", "imprecise"), name
+
+
+def test_each_known_mistake_gets_its_own_message(solution):
+    for name, exercise in checked(solution).items():
+        for message, answer in exercise.wrong.items():
+            feedback = ck.check(name, answer)
+            assert (feedback.status, feedback.message) == ("wrong", message), name
+
+
+def test_an_arbitrary_answer_fails(solution):
+    stranger = ck.fit("y ~ 1", pd.DataFrame({"y": [3, 1, 4, 1, 5, 9, 2]}))
+    for name, exercise in checked(solution).items():
+        key = exercise.key
+        if key["kind"] == "model":
+            assert ck.check(name, stranger).status == "wrong", name
+        elif key["kind"] != "choice":
+            assert ck.check(name, np.array(key["answer"]) * 1.37 + 7.31).status == "wrong", name
+        for nonsense in [-98765.4321, "z", object(), print, [[], [1]], {"a": None}, np.nan, True]:
+            assert not ck.check(name, nonsense), name
+
+
+def test_the_key_and_the_copy_have_not_drifted(solution):
+    exercises, advice = run(solution)[0], f"run: python course.py exercises {solution.stem}"
+    fresh = json.loads(keys.to_json({name: e.key for name, e in exercises.items()}))
+    assert keys.same(keys.set_keys(keys.prefix_of(next(iter(exercises)))), fresh), advice
+    wanted = generate.student_copy(generate.read_notebook(solution), exercises)
+    assert generate.read_notebook(copy_of(solution)) == wanted, advice
+
+
+def test_the_blank_copy_raises_nothing_and_passes_nothing(solution):
+    defined, verdicts = run(copy_of(solution))
+    assert not defined
+    statuses = {name: feedback.status for name, feedback in verdicts.items()}
+    assert statuses == dict.fromkeys(checked(solution), "unanswered")
+
+
+def test_the_copy_holds_no_solution_hint_or_output(solution):
+    notebook = nbformat.read(copy_of(solution), 4)
+    nbformat.validate(notebook)
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+    secrets = ["ck.exercise", "**Solution", "**Model answer", "**Marking guide"]
+    for exercise in run(solution)[0].values():
+        secrets += [*exercise.key["hints"], *exercise.wrong]
+    text = "\n".join(cell.source for cell in notebook.cells)
+    assert [secret for secret in secrets if secret in text] == []
+
+
+def test_the_solution_was_run_so_that_nbval_compares_its_outputs(solution):
+    cells = nbformat.read(solution, 4).cells
+    assert all(cell.execution_count for cell in cells if cell.cell_type == "code")
+
+
+def test_a_set_ends_with_an_open_question(solution):
+    if solution.stem != "00_start_here":
+        assert [*run(solution)[0].values()][-1].key["kind"] == "written"
+        text = solution.read_text(encoding="utf-8")
+        assert "**Model answer" in text
+        assert "**Marking guide" in text
+
+
+def test_each_set_has_one_copy_and_one_key():
+    assert {p.name for p in (ROOT / "exercises").glob("*.ipynb")} >= {p.name for p in SOLUTIONS}
+    assert len(list((ROOT / "solutions" / "keys").glob("*.json"))) == len(SOLUTIONS)
+
+
+@pytest.mark.parametrize("path", sorted(cards.FOLDER.glob("*.toml")), ids=lambda path: path.stem)
+def test_a_deck_is_well_formed(path):
+    deck = ck.flashcards(path.stem)
+    assert len({card.front for card in deck.cards}) == len(deck.cards) > 0
+    for card in deck.cards:
+        for side in (card.front, card.back):
+            assert side.strip()
+            assert side.isprintable(), f"{card.id}: use single quotes around a backslash"
+            assert side.count("$") % 2 == side.count("`") % 2 == 0, card.id
