@@ -7,7 +7,6 @@ channels:
 dependencies:
   - python>=3.11
   - formulaic>=1.2
-  - genanki>=0.13
   - matplotlib-base>=3.9
   - numpy>=2.0
   - pandas>=3.0
