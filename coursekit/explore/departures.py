@@ -20,7 +20,7 @@ from coursekit.plot.style import GREY
 STUDIES, STUDIES_SHOWN, GROUP_SIZE, GROUP_MEAN = 2000, 40, 50, 5
 
 
-def simulated_studies(phi: float) -> np.ndarray:
+def _simulated_studies(phi: float) -> np.ndarray:
     """Counts with variance φμ, by study, group and person. The groups do not truly differ."""
     random, shape = np.random.default_rng(0), (STUDIES, 2, GROUP_SIZE)
     if phi == 1:
@@ -43,7 +43,7 @@ def overdispersion() -> Explorer:
     """When the variance is four times the mean, how often is a Poisson 95% interval right?"""
 
     def draw(left: Axes, right: Axes, phi: float, model: str) -> str:
-        low, high = _study_intervals(simulated_studies(phi), quasi=model != "Poisson")
+        low, high = _study_intervals(_simulated_studies(phi), quasi=model != "Poisson")
         covers, rows = (low <= 1) & (high >= 1), np.arange(STUDIES_SHOWN)
         for chosen, colour, width, label in [
             (rows[covers[rows]], BLUE, 1.2, "Covers"),
@@ -109,8 +109,8 @@ def gamma_mixture() -> Explorer:
 def zeros() -> Explorer:
     """Three models match the same mean and share of zeros. What is left to tell them apart?"""
 
-    def draw(first: Axes, second: Axes, third: Axes, share: float, mean: int) -> str:
-        counts = np.arange(11)
+    def draw(first: Axes, second: Axes, third: Axes, share: float, mean: float) -> str:
+        counts = np.arange(13)
         # The Poisson mean at which the positive counts average what they must.
         mu = optimize.brentq(lambda mu: mu / -np.expm1(-mu) - mean / (1 - share), 1e-6, 100)
         hurdle = np.r_[share, (1 - share) * stats.poisson.pmf(counts[1:], mu) / -np.expm1(-mu)]
@@ -146,5 +146,5 @@ def zeros() -> Explorer:
         "to one mean and one share of zeros, with dots for a Poisson of that mean.",
         panels=3,
         share=slider("Share of zeros", (step / 20 for step in range(13)), 0.3, "{:.0%}"),
-        mean=slider("Overall mean", (2, 3, 4), 2),
+        mean=slider("Overall mean", (2, 2.5, 3), 2),
     )

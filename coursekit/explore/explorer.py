@@ -1,6 +1,7 @@
 """What every explorer shares: sliders, a figure that follows them, and a still picture of it."""
 
 import base64
+import html
 import io
 import re
 from collections.abc import Callable, Iterable
@@ -45,7 +46,8 @@ class Explorer:
         self, draw: Callable[..., str], description: str, panels: int = 1, **sliders: Any
     ) -> None:
         self._draw, self.description, self.sliders = draw, description, sliders
-        self.figure = Figure(figsize=(WIDTH / 100, HEIGHT / 100), dpi=100, layout="none")
+        self.figure = Figure(figsize=(WIDTH / 100, HEIGHT / 100), dpi=100)
+        self.figure.set_layout_engine("none")
         self._canvas = FigureCanvasAgg(self.figure)
         margins = {"left": 0.09, "right": 0.98, "bottom": 0.16, "top": 0.79, "wspace": 0.27}
         for ax in self.figure.subplots(1, panels, squeeze=False, gridspec_kw=margins)[0]:
@@ -54,7 +56,8 @@ class Explorer:
             ax.yaxis.set_label_coords(-0.07 / ax.get_position().width + 0.015, 0.5)
             ax.tick_params(labelsize=STYLE["font.size"])
         self._headline = self.figure.text(0.015, 0.965, "", size=16, weight="bold", va="top")
-        self.image = widgets.Image(format="png", layout={"width": "100%", "margin": "0"})
+        # Not widgets.Image, which has no alternative text.
+        self.image = widgets.HTML(layout={"margin": "0"})
         controls = widgets.Box(list(sliders.values()), layout={"flex_flow": "row wrap"})
         self.widget = widgets.VBox(
             [widgets.HTML(_CSS, layout={"display": "none"}), controls, self.image],
@@ -77,14 +80,17 @@ class Explorer:
         self._headline.set_text(self._draw(*self.figure.axes, **values))
         png = io.BytesIO()
         self._canvas.print_png(png, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-        with self.image.hold_sync():
-            self.image.value = png.getvalue()
-            self.image.tooltip = self.headline  # what a screen reader says of the live image
+        self._png = base64.b64encode(png.getvalue()).decode()
+        self._alt = f"{self.description} {self.headline}"
+        self.image.value = (
+            f'<img src="data:image/png;base64,{self._png}" alt="{html.escape(self._alt)}" '
+            f'width="{WIDTH}" height="{HEIGHT}" decoding="sync" '
+            'style="display: block; max-width: 100%; height: auto">'
+        )
 
     def __repr__(self) -> str:
         return f"{self.description} Run this cell in Jupyter to move the sliders."
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        still = {"image/png": base64.b64encode(self.image.value).decode(), "text/plain": repr(self)}
-        alt = f"{self.description} {self.headline}"
-        return self.widget._repr_mimebundle_() | still, {"image/png": {"alt": alt}}
+        still = {"image/png": self._png, "text/plain": repr(self)}
+        return self.widget._repr_mimebundle_() | still, {"image/png": {"alt": self._alt}}

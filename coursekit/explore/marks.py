@@ -22,7 +22,7 @@ def bars(ax: Axes, x: ArrayLike, heights: ArrayLike, label: str, **look: Any) ->
         [(at - half, 0), (at - half, top), (at + half, top), (at + half, 0)]
         for at, top in zip(np.asarray(x), np.asarray(heights), strict=True)
     ]
-    look = {"facecolor": BLUE, "linewidth": 0} | look
+    look = {"facecolor": BLUE, "linewidth": 0, **look}
     ax.add_collection(PolyCollection(corners, label=label, **look), autolim=False)
 
 
@@ -36,7 +36,7 @@ def count_bars(ax: Axes, probabilities: np.ndarray, label: str, top: float) -> N
 
 def poisson_dots(ax: Axes, counts: np.ndarray, mean: float) -> None:
     heights = stats.poisson.pmf(counts, mean)
-    ax.plot(counts, heights, "o", color=ORANGE, markeredgecolor="white", ms=9, label="Poisson")
+    ax.plot(counts, heights, "o", color=ORANGE, markeredgecolor="white", ms=7, label="Poisson")
 
 
 def title(ax: Axes, text: str) -> None:
@@ -57,7 +57,7 @@ def wald(ratio: Any, variance: Any) -> np.ndarray:
 
 
 def interval(ax: Axes, limits: np.ndarray, height: float, label: str, **look: Any) -> None:
-    look = {"color": BLUE, "marker": "o", "markersize": 10, "linewidth": 3} | look
+    look = {"color": BLUE, "marker": "o", "markersize": 10, "linewidth": 3, **look}
     ax.plot(limits, [height] * 3, markevery=[1], label=label, **look)
 
 

@@ -40,7 +40,7 @@ def rate_ratio() -> Explorer:
         ratio_axis(right, 0.5, 30)
         right.set_yticks(range(len(ages)), ages)
         right.set_ylim(len(ages) - 0.5, -0.5)
-        title(right, "Smokers against non-smokers, by age")
+        title(right, "Smokers ÷ non-smokers, by age")
         low, ratio, high = ratios[ages.index(age)]
         return f"Age {age}: rate ratio {ratio:.2f}, 95% interval {low:.2f} to {high:.2f}"
 
@@ -80,7 +80,7 @@ def offset() -> Explorer:
         reference_line(right, truth)
         ratio_axis(right, 0.18, 9)
         right.set(ylim=(-0.5, 1.6), yticks=[])
-        title(right, f"95% intervals; the truth is {truth} (dotted)")
+        title(right, f"95% intervals; truth {truth} (dotted)")
         return f"Urban against rural: {adjusted[1]:.2f} with the offset, {without[1]:.2f} without"
 
     sizes = (0.25, 0.33, 0.5, 0.67, 0.8, 1, 1.25, 1.5, 2, 3, 4)

@@ -70,7 +70,7 @@ def likelihood() -> Explorer:
         ratio_axis(ax, *np.exp(beta[[0, -1]]))
         ax.set(ylim=(-4, 0.3), yticks=range(-4, 1), ylabel="Log-likelihood − its peak")
         ax.legend(loc="upper left", borderaxespad=0.1)
-        title(ax, f"{exposed} against {reference} events, in two groups with equal exposure")
+        title(ax, f"Events in two groups with equal exposure: {exposed} against {reference}")
         first, second = (f"{_short(a)} to {_short(b)}" for a, _, b in (by_profile, by_wald))
         return f"Rate ratio {_short(np.exp(best))}: profile {first}, Wald {second}"
 
