@@ -38,7 +38,7 @@ def survey(rows: int, family: str = "zinb", seed: int = 2020) -> pd.DataFrame:
 
 
 def seconds(work: Callable[[], object], budget: float = 1.0) -> float:
-    """The median of up to 15 runs, as many as start within the budget, less the first of several."""
+    """The median of up to 15 runs that start within the budget, less the first of several."""
     times: list[float] = []
     while len(times) < 15 and sum(times) < budget:
         start = time.perf_counter()

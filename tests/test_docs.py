@@ -1,0 +1,26 @@
+"""The examples in the README and the docs run, and print what they say."""
+
+import doctest
+from pathlib import Path
+
+import pytest
+
+import coursekit as ck
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if ">>> " in page.read_text(encoding="utf-8")]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=[page.name for page in WITH_EXAMPLES])
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = {"optionflags": doctest.NORMALIZE_WHITESPACE, "encoding": "utf-8"}
+    assert doctest.testfile(str(page), module_relative=False, **options).failed == 0
+
+
+def test_the_api_page_has_every_public_function():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    names = [f"ck.{name}" for name in ck.__all__ if name != "Model"]
+    names += [f"ck.plot.{name}" for name in ck.plot.__all__]
+    assert [name for name in names if name not in page] == []
