@@ -79,7 +79,7 @@ def overdispersion_notes(model: Result) -> list[str]:
     others += ["quasipoisson"] if family.zeros == "plain" else []
     choices = listing([*(f'family="{name}"' for name in others), 'se="robust"'], last="or")
     return [
-        f"Overdispersion: the counts vary {model.dispersion:.1f} times as much as this model "
+        f"Overdispersion: the residual variance is {model.dispersion:.1f} times what this model "
         "allows, so its intervals are too narrow and its p-values too small. Look for a missing "
         f"term, or try {choices}."
     ]
