@@ -11,7 +11,6 @@ The first run downloads the packages, which takes a few minutes.
 import contextlib
 import hashlib
 import importlib.util
-import json
 import os
 import shutil
 import signal
@@ -34,14 +33,6 @@ PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/pytho
 # Two lines: the folder that .venv was made for, and a digest of what was installed.
 # Empty while an install is under way.
 STAMP = VENV / "course-stamp"
-JUPYTER_CONFIG = VENV / "jupyter"
-FIRST_LESSON = "notebooks/00_start_here.ipynb"
-
-# Jupyter has no option that skips the machine-wide settings alone, and they can turn the token off.
-JUPYTERLAB = (
-    "from jupyter_core import paths; paths.SYSTEM_CONFIG_PATH.clear(); "
-    "from jupyterlab.labapp import main; main()"
-)
 
 
 def environment() -> dict[str, str]:
@@ -52,7 +43,7 @@ def environment() -> dict[str, str]:
         PATH=os.pathsep.join([str(PYTHON.parent), env.get("PATH", os.defpath)]),
         VIRTUAL_ENV=str(VENV),
         IPYTHONDIR=str(VENV / "ipython"),
-        JUPYTER_CONFIG_DIR=str(JUPYTER_CONFIG),  # in place of the user's own
+        JUPYTER_CONFIG_DIR=str(VENV / "jupyter"),  # in place of the user's own
         JUPYTER_PREFER_ENV_PATH="1",  # our python3 kernel wins over the user's
     )
     if env.get("COURSEKIT_DATA"):
@@ -150,19 +141,7 @@ def hand_over(arguments: list[str], env: dict[str, str]) -> int:
 
 
 def start(extra: list[str]) -> int:
-    settings = {
-        # answer_yes: one Ctrl-C is enough.
-        "ServerApp": {"ip": "127.0.0.1", "allow_root": True, "answer_yes": True},
-        "LabApp": {"default_url": f"/lab/tree/{FIRST_LESSON}"},
-    }
-    # No pop-up about Jupyter news in front of a class.
-    page = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
-    # In files because Jupyter refuses an option given twice, and the user may give one of these.
-    (JUPYTER_CONFIG / "labconfig").mkdir(parents=True, exist_ok=True)
-    for name, content in [("jupyter_config.json", settings), ("labconfig/page_config.json", page)]:
-        (JUPYTER_CONFIG / name).write_text(json.dumps(content), encoding="ascii")
-    print("Starting JupyterLab. Press Ctrl-C here to stop it.", flush=True)
-    return hand_over(["-c", JUPYTERLAB, *extra], environment())
+    return coursekit("start", [str(ROOT), *extra])
 
 
 def test(extra: list[str]) -> int:

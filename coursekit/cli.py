@@ -5,11 +5,13 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from coursekit import lab, unpack
 from coursekit.errors import InputError, plural
 from coursekit.practice import cards, generate, keys
 
 # A command declares its arguments on the parser, and returns what runs it and gives an exit status.
 Runner = Callable[[argparse.Namespace], int]
+_DEFAULT_FOLDER = "count-regression"
 
 
 def exercises(parser: argparse.ArgumentParser) -> Runner:
@@ -45,7 +47,32 @@ def anki(parser: argparse.ArgumentParser) -> Runner:
     return run
 
 
-COMMANDS = [exercises, anki]
+def start(parser: argparse.ArgumentParser) -> Runner:
+    """Copy the course to a folder, and open it in JupyterLab. Edited files are never replaced."""
+    parser.add_argument("folder", nargs="?", type=Path, help=f"by default, ./{_DEFAULT_FOLDER}")
+    parser.add_argument("--no-launch", action="store_true", help="only copy")
+    parser.add_argument("--no-solutions", action="store_true", help="leave out solutions/")
+    parser.add_argument("--port", help="JupyterLab's port; its other options are passed on too")
+    parser.set_defaults(passed_on=[])
+
+    def run(arguments: argparse.Namespace) -> int:
+        default = Path() if unpack.RECORD.exists() else Path(_DEFAULT_FOLDER)
+        folder = (arguments.folder or default).expanduser().resolve()
+        if arguments.no_launch and arguments.passed_on:
+            parser.error(f"unrecognized arguments: {' '.join(arguments.passed_on)}")
+        if folder != keys.COURSE:
+            done = unpack.unpack(keys.COURSE, folder, solutions=not arguments.no_solutions)
+            changes = [f"{len(done.get(what, []))} {what}" for what in ("added", "updated")]
+            print(f"The course is in {folder} (files: {', '.join(changes)}).")
+            for name in done.get("kept", []):
+                print(f"Kept your {name}. For the newer version, rename yours and run this again.")
+        port = [f"--port={arguments.port}"] if arguments.port else []
+        return 0 if arguments.no_launch else lab.open_lab(folder, port + arguments.passed_on)
+
+    return run
+
+
+COMMANDS = [start, exercises, anki]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -55,7 +82,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         about = command.__doc__
         subparser = subparsers.add_parser(command.__name__, help=about, description=about)
         subparser.set_defaults(run=command(subparser))
-    parsed = parser.parse_args(arguments)
+    parsed, unknown = parser.parse_known_args(arguments)
+    if unknown and "passed_on" not in parsed:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    parsed.passed_on = unknown
     try:
         return int(parsed.run(parsed))
     except (InputError, OSError) as error:

@@ -169,10 +169,9 @@ def test_start_overrules_the_users_jupyter_settings(project, tmp_path):
         "JUPYTER_PATH": str(home / "extra"),
         "JUPYTER_PREFER_ENV_PATH": "0",
     }
-    # This interpreter already has JupyterLab, so it stands in for .venv's.
-    code = "import course as c, sys; c.PYTHON = c.Path(sys.executable); c.start(sys.argv[1:])"
     with socket.create_server(("127.0.0.1", 0)) as spare:
-        command = [sys.executable, "-c", code, "--no-browser", f"--port={spare.getsockname()[1]}"]
+        command = [sys.executable, "-m", "coursekit.cli", "start", ".", "--no-browser"]
+        command += ["--port", str(spare.getsockname()[1])]
 
     with subprocess.Popen(
         command, cwd=project, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True

@@ -156,8 +156,8 @@ def _read_numbers(
     other_way = f" If it holds categories, write factor({series.name})."
     raise InputError(
         f"Column {series.name!r} has {distinct[odd[0]]!r} in {place}, which is not a plain number. "
-        "Correct it, or leave it empty if it is missing; pd.read_csv takes decimal=, thousands= "
-        f"and na_values=.{other_way if role == 'predictor' else ''}"
+        "Correct it, or leave it empty if it is missing; ck.read takes missing= and "
+        f"decimal=.{other_way if role == 'predictor' else ''}"
     )
 
 
