@@ -282,3 +282,12 @@ def test_a_misspelling_gets_the_nearest_name(call, meant):
 def test_bad_requests_name_the_cause(formula, options, message):
     with pytest.raises(ck.InputError, match=message):
         fit_simulated("poisson", formula=formula, **options)
+
+
+@pytest.mark.parametrize("rows", [2_000, 110_000])
+def test_an_id_column_is_refused_as_a_predictor_but_serves_as_a_cluster(rows):
+    data = pd.DataFrame({"y": np.arange(rows) % 3, "person": [f"p{row}" for row in range(rows)]})
+    with pytest.raises(ck.InputError, match=r"person.*belongs in cluster="):
+        ck.fit("y ~ person", data)
+    error = ck.fit("y ~ 1", data, cluster="person").bse.iloc[0]
+    assert error == pytest.approx(data.y.sem() / data.y.mean())

@@ -104,6 +104,8 @@ class Coding:
                 f"{variable.text} is {levels[0]!r} in every row used, so there is nothing to "
                 "compare it with. Take it out of the formula."
             )
+        # Before the levels are handled one by one: an ID column has very many.
+        _require_size(((variable,),), [len(levels)], len(index))
         for level in sorted(set(observed) - set(levels)):
             what = f"level of {variable.text} called"
             raise unknown(what, level, levels, "The model knows only the levels it was fitted to.")
@@ -143,7 +145,7 @@ class Coding:
 def _require_size(terms: tuple[Term, ...], widths: list[int], rows: int) -> None:
     if sum(widths) > MOST_COLUMNS or rows * sum(widths) > MOST_CELLS:
         raise InputError(
-            f"The design would be {rows:,} rows by {sum(widths):,} columns, {max(widths):,} of "
+            f"The design needs {rows:,} rows by at least {sum(widths):,} columns, {max(widths):,} of "
             f"them from {term_name(terms[int(np.argmax(widths))])}; the limits are "
             f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer levels or rows. "
             "A column of IDs belongs in cluster=, not in the formula."

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from coursekit.errors import InputError, listing, unknown
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _LIKE_NUMBER = re.compile(r"[-+−$€£]?\s*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%€]?")
+_SURELY_IDS = 100_000
+_NUMBERS, _NOT_NUMBERS = (Real, Decimal), (str, bool, np.bool_)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Factor:
 
     def observed_levels(self) -> tuple[str, ...]:
         sizes = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
-        return tuple(level for level, size in zip(self.levels, sizes, strict=True) if size)
+        return tuple(compress(self.levels, sizes.tolist()))
 
 
 Values = np.ndarray | Factor
@@ -52,7 +55,7 @@ class Column(NamedTuple):
 
 def level_label(value: Any) -> str:
     """One spelling for a value whatever its dtype: 1960, 1960.0 and "1960" are one level."""
-    if isinstance(value, bool | np.bool_) or not isinstance(value, Real | Decimal):
+    if isinstance(value, _NOT_NUMBERS) or not isinstance(value, _NUMBERS):
         return " ".join(str(value).split())
     return str(int(value)) if value % 1 == 0 else f"{float(value):.15g}"  # type: ignore[arg-type]
 
@@ -101,6 +104,8 @@ def read_column(series: pd.Series, role: str = "predictor") -> Column:
     else:
         codes, found = series.array.factorize()
         distinct = found.tolist()
+    if role == "predictor" and len(distinct) > _SURELY_IDS:
+        _refuse_text_ids(series, distinct)
     labels = [level_label(value) for value in distinct]
     if distinct and role != "number" and all(isinstance(v, bool | np.bool_) for v in distinct):
         if not is_categorical:
@@ -131,16 +136,27 @@ def read_like(series: pd.Series, fitted: Values) -> Column:
     return Column(factor, factor.codes < 0)
 
 
+def _refuse_text_ids(series: pd.Series, distinct: list[Any]) -> None:
+    """At once, since reading millions of labels one by one would take seconds."""
+    if not any(_LIKE_NUMBER.fullmatch(level_label(value)) for value in distinct[:100]):
+        raise InputError(
+            f"Column {series.name!r} has {len(distinct):,} different values, far too many to be "
+            "categories. A column of IDs belongs in cluster=, not in the formula."
+        )
+
+
 def _read_numbers(
     series: pd.Series, codes: np.ndarray, distinct: list[Any], labels: list[str], role: str
 ) -> Column | None:
     """The column as numbers; None if it holds categories; an error if it is in between."""
     is_number = [
-        isinstance(value, Real | Decimal | np.bool_) or bool(_NUMBER.fullmatch(label))
+        bool(_NUMBER.fullmatch(label))
+        if isinstance(value, str)
+        else isinstance(value, (*_NUMBERS, np.bool_))
         for value, label in zip(distinct, labels, strict=True)
     ]
     sizes = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
-    present = [i for i, label in enumerate(labels) if label and sizes[i]]
+    present = [i for i in np.flatnonzero(sizes).tolist() if labels[i]]
     odd = [i for i in present if not is_number[i]]
     if not odd:
         parsed = [float(v) if ok else np.nan for v, ok in zip(distinct, is_number, strict=True)]
@@ -163,11 +179,12 @@ def _read_numbers(
 
 def _read_categories(name: str, codes: np.ndarray, labels: list[str], declared: bool) -> Column:
     """Merge spellings of one word. Declared categories keep their order; text is sorted."""
-    spellings = defaultdict(list)
-    for label in dict.fromkeys(labels):
-        spellings[label.casefold()].append(label)
+    distinct, spellings = dict.fromkeys(labels), defaultdict(list)
+    if len(set(map(str.casefold, distinct))) < len(distinct):
+        for label in distinct:
+            spellings[label.casefold()].append(label)
     notes = []
-    if len(set(labels)) < len(labels):
+    if len(distinct) < len(labels):
         notes.append(f"In {name}, values that differ only in spaces were read as one level.")
     merged: dict[str, str] = {}
     for folded, variants in spellings.items():
