@@ -1,0 +1,1 @@
+"""The lessons in other forms: slides and a reading site."""

@@ -1,0 +1,93 @@
+// A presenter for jupyterlab-deck. Its own drops cells marked "-", and cannot fit a slide.
+import { Deck, group } from "./slides.js";
+
+const slideType = (cell) => cell.model.getMetadata("slideshow")?.slide_type;
+
+export class Presenter {
+  id = "coursekit";
+  rank = 50; // ahead of jupyterlab-deck's own
+  capabilities = {};
+
+  constructor(manager, Signal) {
+    this.manager = manager;
+    this.activeChanged = new Signal(this);
+  }
+
+  accepts(panel) {
+    const isNotebook = panel.hasClass("jp-NotebookPanel");
+    return isNotebook && panel.content.widgets.some(slideType) ? panel : null;
+  }
+
+  async start(panel) {
+    if (this.panel === panel) return;
+    await this.stop();
+    this.panel = panel;
+    const notebook = (this.notebook = panel.content);
+    this.deck = new Deck(notebook.viewportNode, () => this.onShow());
+    // JupyterLab clips each panel to its own box, and a slide takes the whole window.
+    for (let node = this.deck.stage.parentElement; node; node = node.parentElement) {
+      node.classList.add("ck-frame");
+    }
+    notebook.activeCellChanged.connect(this.follow, this);
+    notebook.modelContentChanged.connect(this.follow, this);
+    window.addEventListener("keydown", this.onKey, true);
+    this.follow();
+  }
+
+  async stop() {
+    if (!this.panel) return;
+    const { notebook, deck } = this;
+    this.panel = null;
+    notebook.activeCellChanged.disconnect(this.follow, this);
+    notebook.modelContentChanged.disconnect(this.follow, this);
+    window.removeEventListener("keydown", this.onKey, true);
+    deck.clear();
+    deck.stage.classList.remove("ck-slide");
+    for (const node of document.querySelectorAll(".ck-frame")) node.classList.remove("ck-frame");
+    notebook.activeCell?.node.scrollIntoView();
+  }
+
+  async style() {}
+
+  async go(panel, direction) {
+    this.deck.show(this.deck.index + (["forward", "down"].includes(direction) ? 1 : -1));
+  }
+
+  async canGo() {
+    const { index = 0, slides = [] } = this.deck ?? {};
+    const [back, forward] = [index > 0, index < slides.length - 1];
+    return { back, forward, up: back, down: forward };
+  }
+
+  /** Show the slide that the notebook's active cell belongs to, or comes after. */
+  follow() {
+    const { notebook, deck } = this;
+    deck.slides = group(
+      notebook.widgets.map((cell, position) => ({
+        position,
+        node: cell.node,
+        type: slideType(cell),
+        source: cell.model.sharedModel.getSource(),
+        hasOutput: cell.model.outputs?.length > 0,
+      })),
+    );
+    deck.show(deck.slides.findLastIndex(([first]) => first.position <= notebook.activeCellIndex));
+  }
+
+  onShow() {
+    // Keys such as Shift+Enter act on the active cell, so it must be one that is on screen.
+    const positions = this.deck.cells.map((cell) => cell.position);
+    if (positions.length && !positions.includes(this.notebook.activeCellIndex)) {
+      this.notebook.activeCellIndex = positions[0];
+    }
+    this.activeChanged.emit();
+  }
+
+  onKey = (event) => {
+    if (document.querySelector(".jp-Dialog, .lm-Menu")) return;
+    if (event.key === "Escape" && !event.target.closest("input, .cm-editor")) this.manager.stop();
+    else if (!this.deck.press(event)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+}
