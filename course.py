@@ -2,6 +2,8 @@
 
   python course.py start [JupyterLab options]   open the first lesson
   python course.py test [pytest options]        run every test and every notebook
+  python course.py slides [--output FOLDER]     export the lessons as static slides
+  python course.py site [--output FOLDER]       build the reading site
   python course.py exercises [lessons]          generate the students' copies from solutions/
   python course.py anki [lessons]               export the flashcards as an Anki deck
 
@@ -59,7 +61,9 @@ def succeeds(*arguments: str) -> bool:
 
 def prepare() -> None:
     """Bring .venv up to date, which costs nothing when it already is."""
-    inputs = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    # pip copies the slides' extension, where it only links to the rest of the package.
+    names = ["pyproject.toml", "constraints.txt", *sorted(ROOT.glob("coursekit/publish/deck/*"))]
+    inputs = b"".join((ROOT / name).read_bytes() for name in names)
     wanted = [ascii(str(ROOT)), hashlib.sha256(inputs).hexdigest()]
     found = STAMP.read_text(encoding="ascii").splitlines() if STAMP.exists() else None
     if found == wanted and PYTHON.exists():
@@ -153,13 +157,22 @@ def test(extra: list[str]) -> int:
     return hand_over(["-m", "pytest", *notebooks, *workers, *extra], environment() | one_thread)
 
 
+def site(extra: list[str]) -> int:
+    # Few students want Sphinx, so it waits until now. Once it is there, pip needs no network.
+    pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if not succeeds(*pip, "--constraint", "constraints.txt", "myst-nb", "sphinx-book-theme"):
+        sys.exit("The site's packages could not be installed; pip's reason is above.")
+    return coursekit("site", extra)
+
+
 def coursekit(command: str, extra: list[str]) -> int:
     return hand_over(["-m", "coursekit.cli", command, *extra], environment())
 
 
 def main(arguments: list[str]) -> int:
     commands: dict[str, Callable[[list[str]], int]] = {"start": start, "test": test}
-    commands |= {name: partial(coursekit, name) for name in ("exercises", "anki")}
+    commands["site"] = site
+    commands |= {name: partial(coursekit, name) for name in ("slides", "exercises", "anki")}
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__)
         return 0

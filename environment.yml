@@ -20,6 +20,7 @@ dependencies:
   # The course
   - ipywidgets>=8.1
   - jupyterlab>=4.6
+  - latex2mathml>=3.77
   # The tests
   - hatchling>=1.27
   - hypothesis>=6.100
@@ -32,4 +33,6 @@ dependencies:
   - rdata>=1.0
   - pip
   - pip:
+      - jupyterlab-deck>=0.2  # conda-forge lacks it
+      - playwright>=1.50
       - --editable .

@@ -72,7 +72,38 @@ def start(parser: argparse.ArgumentParser) -> Runner:
     return run
 
 
-COMMANDS = [start, exercises, anki]
+def slides(parser: argparse.ArgumentParser) -> Runner:
+    """Export the lessons as slides that need no kernel and no network."""
+    parser.add_argument("-o", "--output", type=Path, default="build/slides", help="a folder")
+
+    def run(arguments: argparse.Namespace) -> int:
+        # Imported late, since the other commands work without JupyterLab's libraries.
+        from coursekit.publish.folders import find_course
+        from coursekit.publish.slides import export
+
+        print(f"Open {export(find_course(), arguments.output.expanduser().resolve())}")
+        return 0
+
+    return run
+
+
+def site(parser: argparse.ArgumentParser) -> Runner:
+    """Build a searchable reading site of the lessons, problem sets and docs."""
+    parser.add_argument("-o", "--output", type=Path, default="build/site", help="a folder")
+    parser.add_argument("--no-solutions", action="store_true", help="leave out solutions/")
+
+    def run(arguments: argparse.Namespace) -> int:
+        from coursekit.publish.folders import find_course
+        from coursekit.publish.site import build
+
+        folder = arguments.output.expanduser().resolve()
+        print(f"Open {build(find_course(), folder, solutions=not arguments.no_solutions)}")
+        return 0
+
+    return run
+
+
+COMMANDS = [start, slides, site, exercises, anki]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -26,6 +26,8 @@ MEASURE = """async () => {
   const hidden = (e) => Math.max(e.scrollHeight - e.clientHeight, e.scrollWidth - e.clientWidth);
   const box = stage.getBoundingClientRect();
   const prose = drawn("p, li, h1, h2, h3").filter((e) => !e.closest(".mathjax_ignore"));
+  const size = (e) => parseFloat(getComputedStyle(e).fontSize);
+  const scale = (image) => image.getBoundingClientRect().width / image.naturalWidth;
   return {
     number: stage.dataset.number,
     heading: stage.dataset.heading || drawn("h1, h2, h3")[0]?.innerText || "",
@@ -33,8 +35,8 @@ MEASURE = """async () => {
     tall: Math.round(box.top + stage.scrollHeight - innerHeight),
     wide: Math.round(box.left + stage.scrollWidth - innerWidth),
     cut: Math.max(0, ...plain.filter(clips).map(hidden)),
-    type: Math.min(99, ...plain.filter(hasText).map((e) => parseFloat(getComputedStyle(e).fontSize))),
-    figure: Math.min(9, ...drawn("img").map((e) => e.getBoundingClientRect().width / e.naturalWidth)),
+    type: Math.min(99, ...plain.filter(hasText).map(size)),
+    figure: Math.min(9, ...drawn("img").map(scale)),
     latex: [...drawn("math, mjx-merror"), ...prose].map((e) => e.innerText ?? e.textContent)
       .join(" ").match(/\\\\[a-zA-Z]+/)?.[0],
     sliders: drawn("[role=slider]").length,

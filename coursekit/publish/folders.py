@@ -1,11 +1,16 @@
 """Where the course is read from, and how generated files are written without harming any other."""
 
-import hashlib
 import json
+import os
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import nbformat
 
 from coursekit.errors import InputError, listing
 from coursekit.practice.keys import COURSE
+from coursekit.unpack import _digest, _read_record, _write
 
 RECORD = ".coursekit-files.json"
 
@@ -20,31 +25,43 @@ def find_course() -> Path:
     return next((folder for folder in [here, *here.parents] if lessons(folder)), COURSE)
 
 
+def read_notebook(path: Path) -> Any:
+    try:
+        return nbformat.read(path, 4)
+    except (ValueError, nbformat.ValidationError) as error:
+        raise InputError(f"{path} cannot be read as a notebook: {error}") from error
+
+
+def linked_file(url: str, folder: Path, course: Path) -> Path | None:
+    """The file of the course that a link on a page in `folder` leads to, if it leads to one."""
+    parts = urlsplit(url)
+    target = Path(os.path.normpath(folder / unquote(parts.path)))
+    is_ours = not parts.scheme and target.is_relative_to(course) and target.is_file()
+    return target if is_ours else None
+
+
 def deliver(files: dict[str, bytes], folder: Path) -> None:
     """Write the files. Only what an earlier run wrote, and nobody has edited, is replaced."""
-    record = folder / RECORD
-    written = json.loads(record.read_bytes()) if record.exists() else {}
-    digests = {name: _digest(content) for name, content in files.items()}
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder with --output.")
+    written = _read_record(folder / RECORD)
+    new = {name: _digest(content) for name, content in files.items()}
     present = {
         name: _digest((folder / name).read_bytes())
         for name in {*files, *written}
         if (folder / name).exists()
     }
-    theirs = {
-        name for name in present if present[name] not in (written.get(name), digests.get(name))
-    }
-    if clashes := sorted(theirs & set(files)):
+    ours = {name for name in present if present[name] == written.get(name)}
+    differing = {name for name in files if present.get(name) != new[name]}
+    if clashes := sorted(differing & set(present) - ours):
         raise InputError(
-            f"{folder} holds your own or edited {listing(clashes, most=3)}, so nothing was written. "
-            "Move what you want to keep, or choose another folder with --output."
+            f"Nothing was written: it would replace your own {listing(clashes, most=3)} in "
+            f"{folder}. Move what you want to keep, or choose another folder with --output."
         )
-    for name in set(present) - theirs - set(files):
+    for name in ours - set(files):
         (folder / name).unlink()
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    record.write_text(json.dumps(digests, indent=0), encoding="ascii")
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    for name in differing:
+        _write(folder / name, files[name])
+    # A file that was there already stays its owner's, even though it is what we would write.
+    record = {name: new[name] for name in files if name in ours | differing}
+    _write(folder / RECORD, json.dumps(record, indent=0).encode())

@@ -4,8 +4,29 @@ import re
 
 from latex2mathml.converter import convert
 
+from coursekit.errors import InputError
+
+_OPENING = r"<mo[^>]*>&#x000(?:28|5B);"
+# The converter leaves out some of TeX's rules for spacing. In order:
+_SPACING = {
+    # a function's name stands apart from its neighbours, but not from its bracket;
+    r"<m[io]>([A-Za-z]{2,})</m[io]>": r'<mo lspace="0.17em" rspace="0.17em">\1</mo>',
+    rf'rspace="0.17em"(>\w+</mo>{_OPENING})': r'rspace="0"\1',
+    # a minus after a relation, a comma or a bracket is a sign;
+    r"(&#x0(?:003[CDE]|002[8C]|005B|2248);</mo><mo)(>&#x02212;)": r'\1 form="prefix"\2',
+    # a slash, and the comma in 1{,}000, take no space.
+    r"<mo>&#x0002F;</mo>": "<mn>/</mn>",
+    r"<mrow><mo>&#x0002C;</mo></mrow>": "<mn>,</mn>",
+}
+
 
 def mathml(latex: str, *, block: bool) -> str:
     # The converter lines up align*, but does not know its twin.
-    latex = re.sub(r"(\\begin|\\end)\{aligned\}", r"\1{align*}", latex)
-    return convert(latex.strip(), display="block" if block else "inline")
+    known = re.sub(r"(\\begin|\\end)\{aligned\}", r"\1{align*}", latex.strip())
+    try:
+        markup = convert(known, display="block" if block else "inline")
+    except Exception as error:  # its errors share no other base class
+        raise InputError(f"This maths cannot be typeset: {latex.strip()}") from error
+    for pattern, replacement in _SPACING.items():
+        markup = re.sub(pattern, replacement, markup)
+    return re.sub(r"(?<=<mtext>).*?(?=</mtext>)", lambda m: m[0].replace("<", "&lt;"), markup)

@@ -1,20 +1,17 @@
 """Static decks, made from the lessons' saved outputs. Each is one file that needs no network."""
 
 import html
-import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
-import nbformat
 from nbconvert.filters.ansi import strip_ansi
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from coursekit.errors import InputError
-from coursekit.publish.folders import deliver, lessons
+from coursekit.publish.folders import deliver, lessons, linked_file, read_notebook
 from coursekit.publish.maths import mathml
 
 ASSETS = Path(__file__).parent / "deck"
@@ -42,9 +39,7 @@ class _Renderer(IPythonRenderer):
         self.linked: dict[str, bytes] = {}
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        parts = urlsplit(url)
-        target = Path(os.path.normpath(Path(self.path, unquote(parts.path))))
-        if not parts.scheme and target.is_file() and target.is_relative_to(self.course):
+        if target := linked_file(url, Path(self.path), self.course):
             if target in lessons(self.course):
                 url = quote(f"{target.stem}.html")
             else:
@@ -71,7 +66,7 @@ def export(course: Path, folder: Path) -> Path:
     script = f'<script type="module">{_assets("slides.js", "static.js")}</script>'
     pages, contents = {}, []
     for lesson in lessons(course):
-        cells = _read(lesson).cells
+        cells = read_notebook(lesson).cells
         headings = (cell.source for cell in cells if cell.cell_type == "markdown")
         title = html.escape(next(headings, lesson.stem).partition("\n")[0].lstrip("# "))
         renderer.attachments = {k: v for c in cells for k, v in c.get("attachments", {}).items()}
@@ -85,13 +80,6 @@ def export(course: Path, folder: Path) -> Path:
     )
     deliver({name: page.encode() for name, page in pages.items()} | renderer.linked, folder)
     return folder / "index.html"
-
-
-def _read(lesson: Path) -> Any:
-    try:
-        return nbformat.read(lesson, 4)
-    except ValueError as error:
-        raise InputError(f"{lesson} cannot be read as a notebook: {error}") from error
 
 
 def _assets(*names: str) -> str:
