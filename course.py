@@ -62,8 +62,9 @@ def succeeds(*arguments: str) -> bool:
 def prepare() -> None:
     """Bring .venv up to date, which costs nothing when it already is."""
     # pip copies the slides' extension, where it only links to the rest of the package.
-    names = ["pyproject.toml", "constraints.txt", *sorted(ROOT.glob("coursekit/publish/deck/*"))]
-    inputs = b"".join((ROOT / name).read_bytes() for name in names)
+    paths = [ROOT / "pyproject.toml", ROOT / "constraints.txt"]
+    paths += sorted(ROOT.glob("coursekit/publish/deck/*"))
+    inputs = b"".join(path.read_bytes() for path in paths)
     wanted = [ascii(str(ROOT)), hashlib.sha256(inputs).hexdigest()]
     found = STAMP.read_text(encoding="ascii").splitlines() if STAMP.exists() else None
     if found == wanted and PYTHON.exists():
