@@ -1,9 +1,8 @@
 """Chromium and a JupyterLab on loopback, for the tests that need a browser."""
 
 import contextlib
-import json
 import os
-import secrets
+import re
 import shutil
 import subprocess
 import sys
@@ -11,19 +10,25 @@ import time
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 SCREEN = {"width": 1280, "height": 720}
-PATIENCE = 120  # seconds: only a failing test waits this long
+ADDRESS = r"(http://127\.0\.0\.1:[1-9]\d*/)\S*token=\w+\n"
+PATIENCE = 60  # seconds: only a failing test waits this long
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+def require(found, what):
+    if not found:
+        give_up = pytest.fail if os.environ.get("COURSEKIT_REQUIRE_BROWSER") else pytest.skip
+        give_up(f"this test needs {what}")
 
 
 @contextlib.contextmanager
 def chromium():
     found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if not found:
-        give_up = pytest.fail if os.environ.get("COURSEKIT_REQUIRE_BROWSER") else pytest.skip
-        give_up("this test needs a browser, and there is no chromium on PATH")
+    require(found, "a browser, and there is no chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found)
 
@@ -46,9 +51,8 @@ def new_page(browser, *, allowed):
 def jupyterlab(browser, command, home):
     """Run a command that starts JupyterLab, with its settings in `home`, and open its page."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("JUPYTER")}
-    for name in ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]:
+    for name in ["JUPYTER_CONFIG_DIR", "IPYTHONDIR", "XDG_DATA_HOME"]:
         env[name] = str(home / name)
-    env["JUPYTER_TOKEN"] = secrets.token_hex()
     env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
     options = ["--no-browser", "--port=0", "--expose-app-in-browser"]
     options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
@@ -60,15 +64,12 @@ def jupyterlab(browser, command, home):
         )
     try:
         deadline = time.monotonic() + PATIENCE
-        # Jupyter writes this page after the file that holds its address.
-        while not list((home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*-open.html")):
+        while not (printed := re.search(ADDRESS, log.read_text())):
             assert server.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
-        (details,) = (home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")
-        address = json.loads(details.read_bytes())["url"]
-        page = new_page(browser, allowed=address)
-        page.goto(f"{address}?token={env['JUPYTER_TOKEN']}")
+        page = new_page(browser, allowed=printed[1])
+        page.goto(printed[0].strip())
         page.wait_for_function("window.jupyterapp")
         page.evaluate("jupyterapp.restored.then(() => {})")
         yield page

@@ -11,7 +11,7 @@ SMALLEST_FIGURE = 0.85  # of the size that it was drawn at
 # Measures what is drawn, and takes nothing on trust from the code that fits the slides.
 MEASURE = """async () => {
   const stage = document.querySelector(".ck-slide");
-  const frame = () => new Promise(requestAnimationFrame);
+  const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const drawn = (selector) =>
     [...stage.querySelectorAll(`.ck-shown :is(${selector})`)].filter((e) => e.checkVisibility());
   await Promise.all(drawn("img").map((image) => image.decode()));

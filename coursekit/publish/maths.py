@@ -6,6 +6,13 @@ from latex2mathml.converter import convert
 
 from coursekit.errors import InputError
 
+# Commands that the converter sets badly, and the like ones that it sets well.
+_SYNONYMS = {
+    r"(\\begin|\\end)\{aligned\}": r"\1{align*}",
+    r"\\[bB]igg?l?(?=[(\[])": r"\\left",
+    r"\\[bB]igg?r?(?=[)\]])": r"\\right",
+    r"\\bar(?![a-zA-Z])": r"\\overline",
+}
 _OPENING = r"<mo[^>]*>&#x000(?:28|5B);"
 # The converter leaves out some of TeX's rules for spacing. In order:
 _SPACING = {
@@ -21,12 +28,16 @@ _SPACING = {
 
 
 def mathml(latex: str, *, block: bool) -> str:
-    # The converter lines up align*, but does not know its twin.
-    known = re.sub(r"(\\begin|\\end)\{aligned\}", r"\1{align*}", latex.strip())
+    known = _replaced(latex.strip(), _SYNONYMS)
     try:
         markup = convert(known, display="block" if block else "inline")
     except Exception as error:  # its errors share no other base class
         raise InputError(f"This maths cannot be typeset: {latex.strip()}") from error
-    for pattern, replacement in _SPACING.items():
-        markup = re.sub(pattern, replacement, markup)
+    markup = _replaced(markup, _SPACING)
     return re.sub(r"(?<=<mtext>).*?(?=</mtext>)", lambda m: m[0].replace("<", "&lt;"), markup)
+
+
+def _replaced(text: str, replacements: dict[str, str]) -> str:
+    for pattern, replacement in replacements.items():
+        text = re.sub(pattern, replacement, text)
+    return text

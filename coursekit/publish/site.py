@@ -1,5 +1,6 @@
 """A searchable reading site, built by Sphinx from the notebooks' saved outputs."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from coursekit.errors import InputError
 from coursekit.publish.folders import deliver, linked_file, read_notebook
 
 _THEME = Path(__file__).parent / "theme"
+_LINK_TO_SOLUTION = r"\[([^][]*)\]\((?:\.\./)?solutions/[^)]*\)"
 _SECTIONS = {
     "Lessons": "notebooks/[0-9][0-9]_*.ipynb",
     "Problem sets": "exercises/[0-9][0-9]_*.ipynb",
@@ -52,7 +54,7 @@ def _gather(course: Path, source: Path, solutions: bool) -> None:
         copy = source / path.relative_to(course)
         if not copy.exists() and (solutions or not path.is_relative_to(course / "solutions")):
             copy.parent.mkdir(parents=True, exist_ok=True)
-            for url in _links(_copy(path, copy)):
+            for url in _links(_copy(path, copy, solutions)):
                 waiting += filter(None, [linked_file(url, path.parent, course)])
     front = [(_THEME / "front.md").read_text(encoding="utf-8")]
     for caption, pages in sections.items():
@@ -61,15 +63,24 @@ def _gather(course: Path, source: Path, solutions: bool) -> None:
     (source / "index.md").write_text("\n".join(front), encoding="utf-8")
 
 
-def _copy(path: Path, copy: Path) -> str:
+def _copy(path: Path, copy: Path, solutions: bool) -> str:
     """Copy a file in the form that Sphinx needs, and return the Markdown in it."""
+
+    def edited(markdown: str) -> str:
+        return markdown if solutions else re.sub(_LINK_TO_SOLUTION, r"\1", markdown)
+
+    if path.suffix == ".md":
+        markdown = edited(path.read_text(encoding="utf-8"))
+        copy.write_text(markdown, encoding="utf-8")
+        return markdown
     if path.suffix != ".ipynb":
         shutil.copyfile(path, copy)
-        return path.read_text(encoding="utf-8") if path.suffix == ".md" else ""
+        return ""
     notebook = read_notebook(path)
     notebook.metadata.pop("widgets", None)
     notebook.metadata.setdefault("language_info", {"name": "python"})
     for cell in notebook.cells:
+        cell.source = edited(cell.source)
         for output in cell.get("outputs", []):
             # With no kernel, an explorer is its picture.
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)

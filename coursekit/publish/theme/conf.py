@@ -17,7 +17,11 @@ myst_heading_anchors = 4
 suppress_warnings = ["toc.not_included", "myst.header"]
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"use_download_button": False, "footer_content_items": []}
+html_theme_options = {
+    "use_download_button": False,
+    "footer_content_items": [],
+    "navbar_persistent": [],
+}
 html_copy_source = False
 html_static_path = ["site.css", "../deck/maths.css"]
 html_css_files = ["site.css", "maths.css"]
