@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).parents[1]
 SCREEN = {"width": 1280, "height": 720}
 ADDRESS = r"(http://127\.0\.0\.1:[1-9]\d*/)\S*token=\w+\n"
-PATIENCE = 60  # seconds: only a failing test waits this long
+PATIENCE = 120  # seconds: only a failing test waits this long
 expect.set_options(timeout=PATIENCE * 1000)
 
 

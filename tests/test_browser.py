@@ -1,5 +1,7 @@
 """The course as its users meet it: started by `coursekit start`, and driven in Chromium."""
 
+import re
+
 import nbformat
 import pytest
 from browsing import chromium, jupyterlab
@@ -92,6 +94,17 @@ def test_an_instructor_runs_a_lesson_moves_a_slider_and_presents(lab):
     expect(stage).to_have_count(0)
     expect(lab.get_by_role("menuitem", name="Kernel")).to_be_visible()
     expect(notebook.get_by_role("heading", name="Terms")).to_be_visible()
+
+
+def test_a_link_on_a_slide_opens_the_other_lesson_as_a_deck(lab):
+    open_notebook(lab, "notebooks/11_sharks.ipynb").locator("[data-command='deck:toggle']").click()
+    stage = lab.locator(".ck-slide")
+    expect(stage).to_be_visible()
+    lab.keyboard.press("Home")
+    stage.locator(".ck-shown a[href*='04_offsets']").click()
+    expect(stage.locator(".ck-shown h1")).to_contain_text("04.")
+    lab.keyboard.press("PageDown")
+    expect(stage).to_have_attribute("data-number", re.compile("^2 / "))
 
 
 def test_a_student_gets_feedback(lab):

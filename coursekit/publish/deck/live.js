@@ -2,6 +2,9 @@
 import { Deck, group } from "./slides.js";
 
 const slideType = (cell) => cell.model.getMetadata("slideshow")?.slide_type;
+// For a notebook with no slide types, such as a problem set.
+const typeByHeading = ({ model }) =>
+  model.type === "markdown" && model.sharedModel.getSource().startsWith("#") ? "slide" : "-";
 
 export class Presenter {
   id = "coursekit";
@@ -14,13 +17,12 @@ export class Presenter {
   }
 
   accepts(panel) {
-    const isNotebook = panel.hasClass("jp-NotebookPanel");
-    return isNotebook && panel.content.widgets.some(slideType) ? panel : null;
+    return panel.hasClass("jp-NotebookPanel") ? panel : null;
   }
 
   async start(panel) {
     if (this.panel === panel) return;
-    await this.stop();
+    this.stop();
     this.panel = panel;
     const notebook = (this.notebook = panel.content);
     this.deck = new Deck(notebook.viewportNode, () => this.onShow());
@@ -31,10 +33,11 @@ export class Presenter {
     notebook.activeCellChanged.connect(this.follow, this);
     notebook.modelContentChanged.connect(this.follow, this);
     window.addEventListener("keydown", this.onKey, true);
-    this.follow();
+    await panel.context.ready; // a link, or a reload, brings us a notebook that is still empty
+    if (this.panel === panel) this.follow();
   }
 
-  async stop() {
+  stop() {
     if (!this.panel) return;
     const { notebook, deck } = this;
     this.panel = null;
@@ -62,11 +65,12 @@ export class Presenter {
   /** Show the slide that the notebook's active cell belongs to, or comes after. */
   follow() {
     const { notebook, deck } = this;
+    const typeOf = notebook.widgets.some(slideType) ? slideType : typeByHeading;
     deck.slides = group(
       notebook.widgets.map((cell, position) => ({
         position,
         node: cell.node,
-        type: slideType(cell),
+        type: typeOf(cell),
         source: cell.model.sharedModel.getSource(),
         hasOutput: cell.model.outputs?.length > 0,
       })),
