@@ -43,6 +43,17 @@ def test_rootogram(kicks):
     assert_allclose(band.get_data().baseline, np.sqrt(KICKS_EXPECTED) - np.sqrt(most), atol=1e-6)
 
 
+def test_large_counts_are_grouped():
+    y = [880, 990, 1000, 1049, 1081]
+    model = ck.fit("y ~ 1", pd.DataFrame({"y": y}))
+    table = model.frequencies()
+    assert table.observed[table.observed > 0].to_dict() == {850: 1, 950: 1, 1000: 2, 1050: 1}
+    chance = np.diff(stats.poisson.cdf([999, 1049], 1000)).item()
+    assert table.expected[1000] == pytest.approx(5 * chance)
+    for plot in (ck.plot.counts, ck.plot.rootogram):
+        assert plot(model).get_xlabel() == "y (in classes of 50)"
+
+
 def test_qq_envelope_is_that_of_normal_order_statistics(kicks):
     ax = ck.plot.qq(kicks)
     top = ax.collections[0].get_paths()[0].vertices[:, 1].max()
@@ -84,6 +95,8 @@ def test_a_score_moves_with_its_categories():
 def test_held_predictors_are_stated():
     ax = ck.plot.predictions(fit_simulated("poisson"), x="x", at={"group": "b"})
     assert ax.get_title("left") == "At group b"
+    ax = ck.plot.predictions(ck.fit("visits ~ sex + age", ck.load("doctor_visits")), x="sex")
+    assert ax.get_title("left") == "At age 73"
 
 
 def test_forest():

@@ -1,5 +1,7 @@
 """How often a model expects each count, and new counts drawn from it."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -8,36 +10,49 @@ from coursekit.result import Result
 from coursekit.working import step, working
 
 _MOST_COPIES = 10_000_000
-_MOST_CLASSES = 1_000
+_MOST_CLASSES = 200
 
 
 @working("Finding expected frequencies")
 def frequencies(result: Result, up_to: int | None = None) -> pd.DataFrame:
-    """Observed and expected numbers of each count; the last row gathers `up_to` and above."""
+    """Observed and expected numbers in each class of `observed_frequencies`."""
     result.distribution.require_distribution("expected frequencies")
-    design, family = result.design, result.solution.likelihood.family
+    design, family, at = result.design, result.solution.likelihood.family, result.solution.at
     observed = observed_frequencies(design.y, design.weights, up_to)
     left, moments = np.ones(len(design.y)), []
-    for count in range(len(observed)):
+    for start, end in pairwise([*observed.index, None]):
         step()
-        is_last = count == len(observed) - 1
-        chance = left if is_last else np.exp(family.log_pmf(float(count), result.solution.at))
+        if end is None:
+            chance = left
+        elif end == start + 1:
+            chance = np.exp(family.log_pmf(float(start), at))
+        else:
+            chance = np.maximum(left - family.above(end - 1, at), 0)
         moments.append((design.weights @ chance, design.weights @ (chance * (1 - chance))))
         left = np.maximum(left - chance, 0)
     expected, variance = np.array(moments).T
     table = pd.DataFrame({"observed": observed, "expected": expected, "sd": np.sqrt(variance)})
     table = table.rename_axis(design.response.text)
-    return table.iloc[1:] if family.zeros == "truncated" else table
+    return table.iloc[1:] if family.zeros == "truncated" and table.index[1] == 1 else table
 
 
-def observed_frequencies(y: np.ndarray, weights: np.ndarray, up_to: int | None) -> np.ndarray:
+def observed_frequencies(y: np.ndarray, weights: np.ndarray, up_to: int | None) -> pd.Series:
+    """Numbers by the lowest count of each class; the last class has no upper end.
+
+    A class is one count, unless that would make too many to read.
+    """
     if up_to is None:
         bulk = np.quantile(y, 0.99, weights=weights, method="inverted_cdf")
-        up_to = int(min(y.max() + 1 if y.max() <= 20 else bulk + 1, 200))
-    if not 0 < require_count(up_to, "up_to") <= _MOST_CLASSES:
-        raise InputError(f"up_to={up_to} must be from 1 to {_MOST_CLASSES:,}.")
-    classes = np.minimum(y, up_to).astype(int)
-    return np.bincount(classes, weights, minlength=int(up_to) + 1).astype(int)
+        up_to = int(y.max() if y.max() <= 20 else bulk) + 1
+    if (up_to := require_count(up_to, "up_to")) < 1:
+        raise InputError("up_to must be 1 or more.")
+    width = 1
+    if up_to > _MOST_CLASSES:
+        decade = 10 ** (len(str(up_to)) - 3)
+        width = next(w * decade for w in (5, 10, 20, 50) if up_to <= 40 * w * decade)
+    last = -(-up_to // width)
+    sizes = np.bincount(np.minimum(y // width, last).astype(int), weights, minlength=last + 1)
+    return pd.Series(sizes.astype(int), pd.RangeIndex(0, (last + 1) * width, width))
 
 
 def copies(result: Result) -> np.ndarray:

@@ -61,7 +61,11 @@ class Family:
         kernel = self.kernel.distribution(*self.kernel_at(at))
         factor = np.exp(self.log_factor(at))
         below = np.exp(self.log_zero(at)) + factor * (kernel.cdf(y) - kernel.cdf(0))
-        return np.where(y < 0, 0.0, below), np.where(y < 0, 1.0, factor * kernel.sf(y))
+        return np.where(y < 0, 0.0, below), self.above(y, at)
+
+    def above(self, y: Any, at: Linear) -> np.ndarray:
+        kernel = self.kernel.distribution(*self.kernel_at(at))
+        return np.where(y < 0, 1.0, np.exp(self.log_factor(at)) * kernel.sf(y))
 
     def require_distribution(self, what: str) -> None:
         if self.quasi:

@@ -41,10 +41,10 @@ def counts(
     if models:
         require_same_rows(models)
     observed = observed_frequencies(y, weights, up_to)
-    expected = [frequencies(model, len(observed) - 1).expected for model in models]
+    expected = [frequencies(model, up_to).expected for model in models]
     ax = axes(ax)
     colour = LIGHT_GREY if models else COLOURS[0]
-    bars = ax.bar(range(len(observed)), observed, width=0.8, color=colour)
+    bars = ax.bar(observed.index, observed, width=0.8 * observed.index.step, color=colour)
     entries: list[tuple[Artist | BarContainer, str]] = [(bars, "Observed")]
     for number, (column, title) in enumerate(
         zip(expected, model_names(models, names), strict=True)
@@ -53,7 +53,7 @@ def counts(
         entries.append((ax.plot(column.index, column, markersize=size, **look(number))[0], title))
     if models:
         legend(ax, entries)
-    _count_axis(ax, name, 0, len(observed) - 1)
+    _count_axis(ax, name, observed.index)
     ax.set_ylabel("Frequency")
     return ax
 
@@ -75,24 +75,25 @@ def rootogram(model: Result, *, up_to: int | None = None, ax: Axes | None = None
     trials = np.ceil(expected / np.clip(1 - table.sd**2 / expected, 1e-9, 1))
     fewest, most = np.sqrt(stats.binom.ppf([[0.025], [0.975]], trials, expected / trials))
     ax = axes(ax)
-    bars = ax.bar(count, length, bottom=top - length, width=0.8, color=LIGHT_GREY)
-    edges = np.append(count, count[-1] + 1) - 0.5
+    bars = ax.bar(count, length, bottom=top - length, width=0.8 * count.step, color=LIGHT_GREY)
+    edges = np.append(count, count[-1] + count.step) - count.step / 2
     band = ax.stairs(top - fewest, edges, baseline=top - most, fill=True, alpha=0.22, zorder=2)
     band.set_color(COLOURS[0])
     (line,) = ax.plot(count, top, "o-", color=COLOURS[1], markersize=6 if len(count) < 40 else 2)
     ax.axhline(0, color=GREY, linewidth=1)
     ax.use_sticky_edges = False
     legend(ax, [(line, "Expected"), (bars, "Observed"), (band, "95% band")], loc="upper right")
-    _count_axis(ax, model.design.response.text, count[0], count[-1])
+    _count_axis(ax, model.design.response.text, count)
     ax.set(ylabel="√ frequency", title=model.distribution.title)
     return ax
 
 
-def _count_axis(ax: Axes, name: object, first: int, last: int) -> None:
+def _count_axis(ax: Axes, name: object, classes: pd.RangeIndex) -> None:
     """Whole-number ticks, with a + on the class that gathers the tail."""
-    room = max(3, int(ax.get_window_extent().width / ax.figure.dpi * 1.7))
+    first, last = classes[0], classes[-1]
+    room = max(3, int(ax.get_window_extent().width / ax.figure.dpi * (1.7 if last < 999 else 0.8)))
     ticks = MaxNLocator(room, integer=True, steps=[1, 2, 5, 10]).tick_values(first, last)
     step = ticks[1] - ticks[0]
     kept = [int(tick) for tick in ticks if first <= tick <= last - step]
     ax.set_xticks([*kept, last], [*map(str, kept), f"{last}+"])
-    ax.set_xlabel(literal(name))
+    ax.set_xlabel(literal(name) + f" (in classes of {classes.step:,})" * (classes.step > 1))

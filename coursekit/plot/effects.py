@@ -195,7 +195,7 @@ def _complete(
         elif _is_category(design, name):
             value = pd.Series(design.weights).groupby(column).sum().idxmax()
         else:
-            value = _quantile(design, column, 0.5)
+            value = float(_quantile(design, column, 0.5))
         grid[name] = value
         is_rough = isinstance(value, float) and not round(value, 9).is_integer()
         held[name] = significant(value) if is_rough else level_label(value)
