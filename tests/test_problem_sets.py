@@ -18,9 +18,8 @@ run = cache(generate.run)
 
 
 @pytest.fixture(params=SOLUTIONS, ids=lambda path: path.stem)
-def solution(request):
-    if 'load(\\"needles\\")' in request.param.read_text(encoding="utf-8"):
-        request.getfixturevalue("needles")
+def solution(request, skip_if_it_would_download):
+    skip_if_it_would_download(request.param)
     return request.param
 
 
