@@ -72,7 +72,7 @@ def test_moments_are_those_of_the_probabilities(family):
 @pytest.mark.parametrize("family", WITH_LIKELIHOOD)
 def test_quantile_residuals_of_simulated_counts_are_normal(family):
     data = simulated(family, rows=3000)
-    drawn = fit_simulated(family, data).simulate(seed=5)
+    drawn = fit_simulated(family, data).simulate()
     model = fit_simulated(family, data.assign(y=drawn))
     residuals = model.residuals("quantile")
     assert stats.kstest(residuals, "norm").pvalue > 0.05

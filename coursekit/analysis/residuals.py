@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from coursekit.analysis.prediction import Rows, log_mean, variances
 from coursekit.engine import deviance
 from coursekit.engine.covariance import model_covariance
-from coursekit.errors import require_choice
+from coursekit.errors import require_choice, require_count
 from coursekit.result import Result
 from coursekit.working import working
 
@@ -55,7 +55,9 @@ def quantile_residuals(result: Result, seed: int, rows: Any = slice(None)) -> np
     family, y = result.solution.likelihood.family, result.design.y[rows]
     at = result.solution.at_rows(rows)
     before, after = np.array(family.tails(y - 1, at)), np.array(family.tails(y, at))
-    below, above = before + np.random.default_rng(seed).uniform(size=len(y)) * (after - before)
+    # A stream of its own: counts simulated from the same seed must not share these numbers.
+    random = np.random.default_rng([require_count(seed, "seed"), 1])
+    below, above = before + random.uniform(size=len(y)) * (after - before)
     # Working from the nearer tail keeps a far outlier finite.
     distance = -ndtri(np.clip(np.minimum(below, above), 1e-300, 1))
     return np.where(below < above, -distance, distance)

@@ -44,7 +44,7 @@ def residuals(model: Result, *, seed: int = 0) -> Figure:
     figure, ((pattern, normal), (spread, influence)) = plt.subplots(2, 2, figsize=(10, 6.6))
     panels = [
         (pattern, measures.residuals(model, "pearson"), "Pearson residual", "Pattern"),
-        (spread, np.sqrt(np.abs(standardized)), "√|standardized|", "Spread"),
+        (spread, np.sqrt(np.abs(standardized)), "√|standardised|", "Spread"),
     ]
     for ax, values, name, title in panels:
         known = np.isfinite(values) & (mean > 1e-6)
@@ -59,7 +59,7 @@ def residuals(model: Result, *, seed: int = 0) -> Figure:
 
     if model.distribution.quasi:  # it has no quantile residuals, and no shape to hold them to
         _normal_plot(normal, standardized[copies(model)], envelope=False)
-        normal.set(ylabel="Standardized residual", title="Distribution")
+        normal.set(ylabel="Standardised residual", title="Distribution")
     else:
         _normal_plot(normal, measures.quantile_residuals(model, seed, copies(model)), envelope=True)
         normal.set(ylabel="Quantile residual", title="Distribution")
@@ -72,7 +72,7 @@ def residuals(model: Result, *, seed: int = 0) -> Figure:
         influence.plot(hat[row], standardized[row], "o", color=COLOURS[1], markersize=9)
         label = style.literal(model.design.index[row])
         influence.set_title(f"Influence (row {label}: Cook's D {cook[row]:.2g})")
-    influence.set(xlabel="Leverage", ylabel="Standardized residual")
+    influence.set(xlabel="Leverage", ylabel="Standardised residual")
     influence.locator_params(axis="x", nbins=5)
     for ax in figure.axes:
         ax.tick_params(labelsize=13)

@@ -82,6 +82,7 @@ def rootogram(model: Result, *, up_to: int | None = None, ax: Axes | None = None
     (line,) = ax.plot(count, top, "o-", color=COLOURS[1], markersize=6 if len(count) < 40 else 2)
     ax.axhline(0, color=GREY, linewidth=1)
     ax.use_sticky_edges = False
+    ax.margins(y=0.05)
     legend(ax, [(line, "Expected"), (bars, "Observed"), (band, "95% band")], loc="upper right")
     _count_axis(ax, model.design.response.text, count)
     ax.set(ylabel="√ frequency", title=model.distribution.title)
