@@ -37,7 +37,9 @@ def test_counts(kicks):
 
 
 def test_rootogram(kicks):
-    *bars, band = ck.plot.rootogram(kicks).patches
+    ax = ck.plot.rootogram(kicks)
+    *bars, band = ax.patches
+    assert ax.get_ylim()[0] < ax.dataLim.y0
     assert_allclose([bar.get_y() for bar in bars], np.sqrt(KICKS_EXPECTED) - np.sqrt(KICKS))
     most = stats.binom.ppf(0.975, 280, KICKS_EXPECTED / 280)
     assert_allclose(band.get_data().baseline, np.sqrt(KICKS_EXPECTED) - np.sqrt(most), atol=1e-6)

@@ -151,3 +151,12 @@ def test_a_model_keeps_its_own_copy_of_the_data_and_can_be_pickled():
     data.loc[:, ["x", "time"]] = 1.0
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(simulated("zinb")), before)
     assert_allclose(model.predict(), before)
+
+
+def test_a_contrast_does_not_ignore_a_product_made_by_hand():
+    data = ck.load("doll_hill").assign(trend=lambda d: (d.smoker == "yes") * (d.age.cat.codes + 1))
+    model = ck.fit("deaths ~ smoker + age + trend", data, exposure="person_years")
+    with pytest.raises(ck.InputError, match="trend is zero throughout one level of smoker"):
+        ck.contrast(model, {"smoker": "yes"}, {"smoker": "no"}, at={"age": "45-54"})
+    ratio = ck.contrast(model, {"smoker": "yes", "trend": 2}, {"smoker": "no", "trend": 0})
+    assert ratio.estimate[0] == pytest.approx(2.29, abs=0.005)  # published

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit.analysis.prediction import Rows, log_mean
-from coursekit.design.columns import level_label
+from coursekit.design.columns import Factor, Values, as_factor, level_label
 from coursekit.errors import InputError, listing, require_choice, unknown
 from coursekit.nesting import require_models
 from coursekit.render import Table
@@ -102,6 +102,25 @@ def _require_settings(model: Result, setting: Any, versus: Any, at: Any, part: s
             f"This ratio depends on {listing(sorted(partners))}, through an interaction. "
             f"Say where to take it, as in at={{{min(partners)!r}: [...]}}."
         )
+    for other in sorted(set(predictors) - {*setting, *at}):
+        for name in setting:
+            if _is_product(model.design.frame[other], model.design.frame[name]):
+                raise InputError(
+                    f"{other} is zero throughout one level of {name}, so it cannot be held fixed "
+                    f"while {name} changes. Give it a value in both settings or, if it is a "
+                    "product of two columns, write the product in the formula."
+                )
+
+
+def _is_product(column: Values, groups: Values) -> bool:
+    """Whether a column looks like an interaction made by hand: zero in all of one group."""
+    if isinstance(column, Factor) or np.isin(column, (0, 1)).all():
+        return False
+    if not isinstance(groups, Factor) and not np.isin(groups, (0, 1)).all():
+        return False
+    codes = as_factor(groups).codes
+    # A few zeros in a small group may be chance.
+    return bool(((np.bincount(codes, column != 0) == 0) & (np.bincount(codes) >= 4)).any())
 
 
 def _log_ratio(

@@ -75,14 +75,13 @@ def rootogram(model: Result, *, up_to: int | None = None, ax: Axes | None = None
     trials = np.ceil(expected / np.clip(1 - table.sd**2 / expected, 1e-9, 1))
     fewest, most = np.sqrt(stats.binom.ppf([[0.025], [0.975]], trials, expected / trials))
     ax = axes(ax)
+    ax.use_sticky_edges = False  # or the lowest bar would touch the axis
     bars = ax.bar(count, length, bottom=top - length, width=0.8 * count.step, color=LIGHT_GREY)
     edges = np.append(count, count[-1] + count.step) - count.step / 2
     band = ax.stairs(top - fewest, edges, baseline=top - most, fill=True, alpha=0.22, zorder=2)
     band.set_color(COLOURS[0])
     (line,) = ax.plot(count, top, "o-", color=COLOURS[1], markersize=6 if len(count) < 40 else 2)
     ax.axhline(0, color=GREY, linewidth=1)
-    ax.use_sticky_edges = False
-    ax.margins(y=0.05)
     legend(ax, [(line, "Expected"), (bars, "Observed"), (band, "95% band")], loc="upper right")
     _count_axis(ax, model.design.response.text, count)
     ax.set(ylabel="√ frequency", title=model.distribution.title)
