@@ -60,11 +60,18 @@ def run_all(page):
 def drag_slider(page, within, pixels):
     """Drag the slider with the mouse, and wait for another picture."""
     picture, handle = within.locator(".widget-html img"), within.get_by_role("slider")
-    handle.hover()
-    before, box = picture.get_attribute("src"), handle.bounding_box()
-    page.mouse.down()
-    page.mouse.move(box["x"] + pixels, box["y"] + box["height"] / 2)
-    page.mouse.up()
+    before, position = picture.get_attribute("src"), handle.get_attribute("aria-valuenow")
+    # JupyterLab may still be scrolling after a run, and the handle slips from under the mouse.
+    for _ in range(5):
+        handle.hover()
+        page.mouse.down()
+        box = handle.bounding_box()
+        page.mouse.move(box["x"] + pixels, box["y"] + box["height"] / 2, steps=3)
+        page.mouse.up()
+        if handle.get_attribute("aria-valuenow") != position:
+            break
+    else:
+        pytest.fail("the slider's handle did not move")
     expect(picture).not_to_have_attribute("src", before)
     expect(picture).to_be_visible()
 
