@@ -10,9 +10,9 @@ from coursekit.engine.families import find_family
 from coursekit.errors import InputError, require_choice
 from coursekit.render import Table
 from coursekit.result import Result
+from coursekit.tables.cautions import cautions
 from coursekit.tables.coefficients import model_table
 from coursekit.tables.equation import Equation, equation
-from coursekit.tables.notes import cautions
 from coursekit.working import working
 
 
@@ -28,6 +28,10 @@ class Model(Result):
     ) -> Table:
         """The table for a reader. `labels` maps variables to the names to print."""
         return model_table(self, exponentiate, ci, level, labels)
+
+    def summary(self) -> Table:
+        """The coefficients on the log scale, as statsmodels and R print them."""
+        return self.table(exponentiate=False)
 
     def equation(self, estimates: bool = False) -> Equation:
         """The model in symbols or, with `estimates=True`, with the fitted numbers."""

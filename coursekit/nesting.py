@@ -45,7 +45,11 @@ def row_order(first: Result, second: Result) -> Any:
     raise InputError(
         f"The models were fitted to different rows ({first.nobs:,} and {second.nobs:,} "
         "observations), so their likelihoods cannot be compared. "
-        + (f"Drop the rows that lack {listing(gaps)}, then" if gaps else "Take one table and")
+        + (
+            f"Drop the rows that lack {listing(gaps)}, then"
+            if gaps
+            else "Take one table, in one order, and"
+        )
         + " fit both to it."
     )
 

@@ -16,25 +16,22 @@ from coursekit.errors import InputError
 
 INDENT = "\u2003"  # starts the first cell of a row that belongs under the row above
 _TEXT_WIDTH = 100
+_LATEX_WIDTH = 70  # characters of a table that fit across an article's page
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
+_GREEK += " omicron pi rho varsigma sigma tau upsilon phi chi psi omega"
+# Characters that pdflatex knows only as maths.
+LATEX_MATHS = {
+    **{chr(ord("α") + i): rf"\{name} " for i, name in enumerate(_GREEK.split()) if i != 14},
+    **{digit: f"{{}}_{i}" for i, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{digit: f"{{}}^{i}" for i, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    "−": "-", "×": r"\times ", "≥": r"\geq ", "≤": r"\leq ", "≠": r"\neq ", "≈": r"\approx ",
+    "∞": r"\infty ", "√": r"\surd ", "Δ": r"\Delta ", "Σ": r"\Sigma ", "Ω": r"\Omega ",
+}
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "θ": r"$\theta$",
-    "α": r"$\alpha$",
-    "χ": r"$\chi$",
-    "²": "$^2$",
-    "∞": r"$\infty$",
-    "−": "$-$",
-    "×": r"$\times$",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}",
+    **{character: f"${maths.strip()}$" for character, maths in LATEX_MATHS.items()},
     INDENT: r"\quad{}",
 }
 
@@ -108,6 +105,10 @@ class Table:
             ]
         )
 
+    def to_html(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
+        """The table as HTML, also saved to `path` if one is given."""
+        return _save('<meta charset="utf-8">\n' + self._repr_html_(), path, overwrite)
+
     def to_markdown(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
         """The table as Markdown, also saved to `path` if one is given."""
         header, *rows = ([_markdown(cell) for cell in row] for row in self._grid())
@@ -118,12 +119,27 @@ class Table:
 
     def to_latex(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
         """The table as LaTeX that needs no package, also saved to `path` if one is given."""
-        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in self._grid())
+        sides, count = [side[0] for side in self._sides()], len(self.header)
+        full_rows = [self.header, *(row for row in self.rows if len(row) == count)]
+        widths = [max(map(len, column)) + 2 for column in zip(*full_rows, strict=True)]
+        columns, starts = "".join(sides), [""] * count
+        if is_wide := sum(widths) > _LATEX_WIDTH:  # share out the page, and let cells wrap
+            shares = (width / sum(widths) for width in widths)
+            columns = "".join(rf"p{{\dimexpr{s:.3f}\linewidth-2\tabcolsep}}" for s in shares)
+            starts = [r"\raggedright " if side == "l" else r"\raggedleft " for side in sides]
+
+        def line(row: Sequence[str]) -> str:
+            if len(row) < count:
+                return rf"\multicolumn{{{count}}}{{l}}{{{latex_text(row[0])}}} \\"
+            cells = (a + latex_text(b) for a, b in zip(starts, self._padded(row), strict=True))
+            return " & ".join(cells) + (r" \tabularnewline" if is_wide else r" \\")
+
+        header, *rows = map(line, [self.header, *self.rows])
         lines = [
             r"\begin{table}[ht]",
-            r"\centering",
+            r"\centering" + r"\footnotesize\setlength{\tabcolsep}{3pt}" * is_wide,
             rf"\caption{{{latex_text(self.title)}}}",
-            rf"\begin{{tabular}}{{{''.join(side[0] for side in self._sides())}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
             *[r"\hline", header, r"\hline", *rows, r"\hline"],
             r"\end{tabular}",
             r"\par\smallskip\raggedright\footnotesize",
@@ -165,9 +181,10 @@ def _markdown(text: str) -> str:
 
 def _spreadsheet(cell: str) -> str:
     """Stop a spreadsheet from running a label as a formula."""
-    cell = cell.lstrip().replace("−", "-")
-    is_number = re.fullmatch(r"-[\d.,]+(e[-+]\d+)?", cell)
-    return "'" + cell if cell.startswith(tuple("=+-@")) and not is_number else cell
+    cell = cell.lstrip()
+    if re.fullmatch(r"[-−]?[\d.,]+(e[−+]\d+)?", cell):
+        return cell.replace("−", "-")
+    return "'" + cell if cell.startswith(tuple("=+-@")) else cell
 
 
 def _save(text: str, path: str | Path | None, overwrite: bool, encoding: str = "utf-8") -> str:

@@ -146,8 +146,12 @@ class Result:
         """Whether a model with Poisson variance leaves clearly more spread than it allows."""
         if self.distribution.quasi or self.solution.likelihood.family.kernel.has_alpha:
             return False
-        pearson = self.dispersion * self.df_resid
-        return bool(self.dispersion > 1.1 and special.chdtrc(self.df_resid, pearson) < 0.05)
+        pearson, (mean, variance) = self.dispersion * self.df_resid, self.moments
+        if not (self.dispersion > 1.1 and special.chdtrc(self.df_resid, pearson) < 0.05):
+            return False
+        # Farrington's correction: one event on a tiny mean inflates Pearson's sum by chance.
+        corrected = pearson - self.design.weights @ ((self.design.y - mean) / variance)
+        return bool(corrected > special.chdtri(self.df_resid, 0.05))
 
     @property
     def scale(self) -> float:
@@ -159,8 +163,12 @@ class Result:
     def covariance(self) -> np.ndarray:
         """Of the engine's parameters. `cov_params()` is that of the coefficients."""
         if self.se == "model":
-            return self.scale * model_covariance(self.solution)
+            return self.scale * self.unscaled_covariance
         return sandwich_covariance(self.solution, self.design.clusters)
+
+    @cached_property
+    def unscaled_covariance(self) -> np.ndarray:
+        return model_covariance(self.solution)
 
     @property
     def params(self) -> pd.Series:
@@ -173,6 +181,10 @@ class Result:
     @property
     def pvalues(self) -> pd.Series:
         return pd.Series(self._wald(self._rows, self._estimates)[2], self._names())
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Wald intervals for `params`, as statsmodels gives them."""
+        return self.tidy(level=1 - alpha)[["conf_low", "conf_high"]].set_axis(self._names())
 
     def cov_params(self) -> pd.DataFrame:
         rows = np.where(np.isfinite(self._estimates)[:, None], self._rows, np.nan)
@@ -248,7 +260,10 @@ class Result:
 
     def _wald(self, rows: np.ndarray, estimates: np.ndarray) -> tuple[Any, Any, Any]:
         variance = np.maximum(((rows @ self.covariance) * rows).sum(axis=1), 0)
-        std_error = np.where(np.isfinite(estimates), np.sqrt(variance), np.nan)
+        is_known = np.isfinite(estimates)
+        if self.se != "model":  # a sandwich is empty where the fit is forced through the data
+            is_known &= variance >= 1e-12 * ((rows @ self.unscaled_covariance) * rows).sum(axis=1)
+        std_error = np.where(is_known, np.sqrt(variance), np.nan)
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = estimates / std_error
         far, quasi = -np.abs(statistic), self.distribution.quasi

@@ -264,6 +264,8 @@ def test_a_misspelling_gets_the_nearest_name(call, meant):
         ("y ~ log(x", {}, "brackets"),
         ("y = x", {}, "not a formula"),
         ("y ~ x + (1 | site)", {}, "random effects"),
+        ("y ~ x + x^2", {}, r"inside I\(\)"),
+        ("y ~ C(group, Treatment('b'))", {}, "relevel"),
         ("y ~ y", {}, "both sides"),
         ("y ~ log(x)", {}, "no finite value in row"),
         ("y ~ log(group)", {}, "needs numbers"),
@@ -291,3 +293,35 @@ def test_an_id_column_is_refused_as_a_predictor_but_serves_as_a_cluster(rows):
         ck.fit("y ~ person", data)
     error = ck.fit("y ~ 1", data, cluster="person").bse.iloc[0]
     assert error == pytest.approx(data.y.sem() / data.y.mean())
+
+
+def test_a_hurdle_invents_no_mean_for_a_group_without_positive_counts():
+    y = [0, 2, 3, 5, 0, 4, 0, 6, 3, 7, 4, 0] + [0] * 6
+    data = pd.DataFrame({"g": np.repeat(list("abc"), 6), "y": y})
+    model = ck.fit("y ~ g", data, "hurdle_poisson")
+    with pytest.warns(UserWarning, match="say nothing about"):
+        assert model.predict().estimate.isna().equals(data.g == "c")
+    assert np.isnan(ck.contrast(model, {"g": "c"}, {"g": "a"}, part="mean").estimate[0])
+    assert model.predict(k=0).estimate.tolist() == pytest.approx([10 / 18] * 18)
+    with pytest.raises(ck.InputError, match="no count above zero"):
+        model.frequencies()
+    assert ck.fit("y ~ g | g", data, "zip").predict(k=0).estimate[17] == 1
+
+
+@pytest.mark.parametrize("formula", ["y ~ I(dose > 0.2)", "y ~ factor(dose)"])
+def test_single_precision_decimals_are_the_decimals_typed(formula):
+    data = pd.DataFrame({"dose": [0.1, 0.2, 0.3] * 2, "y": [1, 4, 6, 2, 2, 9]})
+    single = ck.fit(formula, data.astype({"dose": "float32"}))
+    assert_allclose(single.predict(data), ck.fit(formula, data).predict())
+
+
+@pytest.mark.parametrize("form", [lambda d: d, lambda d: d.date, lambda d: d.to_period()])
+def test_dates_are_not_categories(form):
+    data = pd.DataFrame({"day": form(pd.date_range("2020-01-01", periods=3)), "y": [1, 2, 4]})
+    with pytest.raises(ck.InputError, match=r"'day' holds .* plain numbers"):
+        ck.fit("y ~ day", data)
+
+
+def test_an_offset_without_its_log_is_named():
+    with pytest.raises(ck.ConvergenceError, match=r"offset\(log"):
+        ck.fit("attacks ~ year + offset(population)", ck.load("sharks"))

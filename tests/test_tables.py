@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import FAMILIES, fit_simulated
@@ -130,3 +132,47 @@ def test_saving_never_replaces_other_content(doctors, export, tmp_path):
         save(path)
     assert path.read_text() == "my own edits"
     assert "1.43" in save(path, overwrite=True)
+
+
+def test_rare_events_on_unequal_exposure_seldom_raise_a_false_alarm():
+    alarms = 0
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        time = random.exponential(0.1, 1000)
+        data = pd.DataFrame({"time": time, "y": random.poisson(time)})
+        alarms += ck.fit("y ~ 1", data, exposure="time").is_overdispersed
+    assert alarms <= 0.05 * 200
+
+
+def test_a_small_table_is_steered_away_from_sandwich_errors(doctors):
+    assert doctors.notes[0].endswith('or try family="quasipoisson".')
+    data = pd.DataFrame({"g": list("abcccc"), "y": [2, 3, 3, 5, 2, 6]})
+    robust = ck.fit("y ~ g", data, se="robust")
+    assert robust.pvalues.isna().tolist() == [True, True, False]
+    assert "under 30 residual df" in robust.notes[0]
+    assert "no robust error for Intercept and g[T.b]" in robust.notes[1]
+
+
+@pytest.mark.parametrize(("formula", "is_nested"), [("group * x", False), ("group / x", True)])
+def test_the_note_on_products_fits_their_coding(formula, is_nested):
+    notes = " ".join(fit_simulated("negbin", formula=f"y ~ {formula}").table().notes)
+    assert ("holds within that level" in notes, "changes with" in notes) == (
+        is_nested,
+        not is_nested,
+    )
+
+
+def test_a_ratio_that_overflows_is_not_called_inestimable():
+    model = fit_simulated("negbin", formula="y ~ I(x / 1e4)")
+    assert rows(model.table())[1][1] == "out of range"
+    assert "power of ten" in model.notes[0]
+
+
+def test_latex_has_only_what_pdflatex_knows_and_fits_the_page():
+    data = pd.DataFrame({"y": [3, 5, 4, 9, 2], "dose": ["≥5 μg", "PM₂", "β-blocker", "a", "a"]})
+    model = ck.fit("y ~ dose", data)
+    for shown in (model.table(), model.equation(), ck.overdispersion_test(model, "regression")):
+        assert shown.to_latex().isascii()
+    wide = ck.compare(*map(fit_simulated, ["poisson", "negbin", "zinb"])).to_latex()
+    shares = re.findall(r"dimexpr([\d.]+)", wide)
+    assert (len(shares), sum(map(float, shares))) == (4, pytest.approx(1, abs=0.003))

@@ -52,10 +52,11 @@ def overdispersion_test(model: Result, method: str = "likelihood_ratio") -> Tabl
         df = poisson.df_resid
         statistic = poisson.deviance if method == "deviance" else poisson.dispersion * df
         test = {"statistic": statistic, "df": df, "p_value": float(special.chdtrc(df, statistic))}
-        notes.append(
-            f"The {method.title() if method == 'pearson' else method} statistic against "
-            "chi-square, which is only rough when fitted means are below about 5."
-        )
+        notes.append(f"The {method.replace('pearson', 'Pearson')} statistic against chi-square.")
+        small = np.average(poisson.moments[0] < 5, weights=poisson.design.weights)
+        if small > 0.2:
+            verdict = "cannot be trusted" if method == "deviance" else "is only rough"
+            notes.append(f"{small:.0%} of the fitted means are below 5, so this p-value {verdict}.")
     shown = {"Pearson dispersion": fixed(poisson.dispersion, 2)}
     return hypothesis_table("Test for overdispersion", symbol, test | extra, notes, shown)
 

@@ -13,7 +13,8 @@ from coursekit.errors import InputError, listing, require_choice, unknown
 from coursekit.nesting import require_models
 from coursekit.render import Table
 from coursekit.result import Result
-from coursekit.tables.notes import interval_note, overdispersion_notes
+from coursekit.tables.cautions import overdispersion_notes
+from coursekit.tables.notes import interval_note
 from coursekit.tables.numbers import estimate_cells, p_text, percent
 
 Setting = Mapping[str, Any]

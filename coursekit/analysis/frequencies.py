@@ -16,13 +16,13 @@ _MOST_CLASSES = 200
 @working("Finding expected frequencies")
 def frequencies(result: Result, up_to: int | None = None) -> pd.DataFrame:
     """Observed and expected numbers in each class of `observed_frequencies`."""
-    result.distribution.require_distribution("expected frequencies")
+    _require_distribution(result, "expected frequencies")
     design, family, at = result.design, result.solution.likelihood.family, result.solution.at
     observed = observed_frequencies(design.y, design.weights, up_to)
     left, moments = np.ones(len(design.y)), []
-    for start, end in pairwise([*observed.index, None]):
+    for start, end in pairwise([*observed.index, np.inf]):
         step()
-        if end is None:
+        if end == np.inf:
             chance = left
         elif end == start + 1:
             chance = np.exp(family.log_pmf(float(start), at))
@@ -63,11 +63,20 @@ def copies(result: Result) -> np.ndarray:
 
 
 def simulate(result: Result, seed: int) -> pd.Series:
-    result.distribution.require_distribution("way to simulate counts")
+    _require_distribution(result, "way to simulate counts")
     family, rows = result.solution.likelihood.family, copies(result)
     at = result.solution.at_rows(rows)
-    upper_tail = 1 - np.random.default_rng(seed).uniform(size=len(rows))
+    upper_tail = 1 - np.random.default_rng(require_count(seed, "seed")).uniform(size=len(rows))
     kernel = family.kernel.distribution(*family.kernel_at(at))
     positive = np.maximum(kernel.isf(np.minimum(upper_tail / np.exp(family.log_factor(at)), 1)), 1)
     counts = np.where(upper_tail > -np.expm1(family.log_zero(at)), 0, positive).astype(int)
     return pd.Series(counts, result.design.index[rows], name=result.design.response.text)
+
+
+def _require_distribution(result: Result, what: str) -> None:
+    result.distribution.require_distribution(what)
+    if np.isnan(result.moments[0]).any():
+        raise InputError(
+            f"The model has no {what}: a group has no count above zero, so the data say nothing "
+            "about its positive counts. Add its variable to the zero part, or merge levels."
+        )

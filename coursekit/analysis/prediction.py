@@ -18,6 +18,7 @@ from coursekit.result import Result
 from coursekit.working import working
 
 _INFINITE = 140.0  # stands for an infinite predictor
+_OPEN = 0.2  # the share of that for one that could be anything: large, but outweighed by infinity
 _STEP = 1e-5
 Quantity = Callable[[Linear], np.ndarray]
 
@@ -65,17 +66,18 @@ class Rows:
         solution, at = self.result.solution, self.linear()
         limits = {name: solution.row_limits(name, b, at[name]) for name, b in self.bases.items()}
 
-        def at_limits(open_side: int) -> dict[str, Any]:
+        def at_limits(open_side: float) -> dict[str, Any]:
             signs = {n: np.nan_to_num(np.sign(limit), nan=open_side) for n, limit in limits.items()}
             return at | {n: np.where(s, s * _INFINITE, at[n]) for n, s in signs.items()}
 
         with np.errstate(all="ignore"):
-            above = at_limits(1)
+            above = at_limits(_OPEN)
             value = quantity(above)
             if any(np.isnan(limit).any() for limit in limits.values()):
-                other = quantity(at_limits(-1))
-                both_vanish = np.maximum(value, other) < 10 - _INFINITE / 2
-                value = np.where(np.isclose(value, other) | both_vanish, value, np.nan)
+                other = quantity(at_limits(-_OPEN))
+                # Beyond these, a mean is 0 and a probability 0 or 1 either way.
+                agree = np.isclose(*np.clip([value, other], -60, 60))
+                value = np.where(agree, value, np.nan)
             columns = []
             for name in solution.likelihood.blocks:
                 up, down = (quantity(above | {name: above[name] + h}) for h in (_STEP, -_STEP))

@@ -7,7 +7,6 @@ from scipy.special import ndtri
 
 from coursekit.analysis.prediction import Rows, log_mean, variances
 from coursekit.engine import deviance
-from coursekit.engine.covariance import model_covariance
 from coursekit.errors import require_choice, require_count
 from coursekit.result import Result
 from coursekit.working import working
@@ -36,7 +35,7 @@ def leverage(result: Result) -> np.ndarray:
     """The variance of a row's fitted mean over that of its count: for a GLM, the hat value."""
     mean, variance = result.moments
     gradient = Rows.fitted(result).evaluate(log_mean(result.solution.likelihood.family))[1]
-    return variances(gradient, model_covariance(result.solution)) * mean**2 / variance
+    return variances(gradient, result.unscaled_covariance) * mean**2 / variance
 
 
 def cooks_distance(result: Result) -> np.ndarray:

@@ -53,6 +53,16 @@ class Regressor(NamedTuple):
     def name(self) -> str:
         return ":".join(piece.name for piece in self.pieces) or "Intercept"
 
+    @property
+    def is_within_level(self) -> bool:
+        """Whether it belongs to one level of a factor, and does not set it against another."""
+        return any(p.level is not None and p.reference is None for p in self.pieces)
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it is an intercept, or stands for one in a model without."""
+        return len(self.pieces) <= 1 and (not self.pieces or self.is_within_level)
+
 
 class Coding:
     """The levels, knots and columns that the fitted rows gave to one side of the formula."""
@@ -145,8 +155,8 @@ class Coding:
 def _require_size(terms: tuple[Term, ...], widths: list[int], rows: int) -> None:
     if sum(widths) > MOST_COLUMNS or rows * sum(widths) > MOST_CELLS:
         raise InputError(
-            f"The design needs {rows:,} rows by at least {sum(widths):,} columns, {max(widths):,} of "
-            f"them from {term_name(terms[int(np.argmax(widths))])}; the limits are "
-            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer levels or rows. "
+            f"The design needs {rows:,} rows by at least {sum(widths):,} columns, "
+            f"{max(widths):,} of them from {term_name(terms[int(np.argmax(widths))])}; the limits "
+            f"are {MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer levels or rows. "
             "A column of IDs belongs in cluster=, not in the formula."
         )

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import date, time, timedelta
 from decimal import Decimal
 from itertools import compress
 from numbers import Real
@@ -16,6 +17,7 @@ from coursekit.errors import InputError, listing, unknown
 
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _LIKE_NUMBER = re.compile(r"[-+−$€£]?\s*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%€]?")
+_TIMES = (date, time, timedelta, pd.Period, complex)
 _SURELY_IDS = 100_000
 _NUMBERS, _NOT_NUMBERS = (Real, Decimal), (str, bool, np.bool_)
 
@@ -92,18 +94,20 @@ def read_column(series: pd.Series, role: str = "predictor") -> Column:
     is_categorical = isinstance(dtype, pd.CategoricalDtype)
     if types.is_numeric_dtype(dtype) and not types.is_complex_dtype(dtype):
         numbers = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        if str(dtype).lower() == "float32":
+            numbers = _as_typed(numbers)
         is_truth = types.is_bool_dtype(dtype) and role != "number"
         return Column(numbers == 1 if is_truth else numbers, np.isnan(numbers))
-    if dtype.kind in "mMc" and role != "category":
-        raise InputError(
-            f"Column {series.name!r} holds {dtype} values. Make a column of plain numbers "
-            "from it, such as the year or the days since the start."
-        )
     if is_categorical:
         codes, distinct = series.array.codes.astype(np.intp), dtype.categories.tolist()
     else:
         codes, found = series.array.factorize()
         distinct = found.tolist()
+    if role != "category" and not is_categorical and distinct and isinstance(distinct[0], _TIMES):
+        raise InputError(
+            f"Column {series.name!r} holds {type(distinct[0]).__name__} values. Make a column of "
+            "plain numbers from it, such as the year or the days since the start."
+        )
     if role == "predictor" and len(distinct) > _SURELY_IDS:
         _refuse_text_ids(series, distinct)
     labels = [level_label(value) for value in distinct]
@@ -134,6 +138,14 @@ def read_like(series: pd.Series, fitted: Values) -> Column:
     levels = tuple(filter(None, dict.fromkeys([*fitted.levels, *labels])))
     factor = Factor(codes, tuple(labels)).with_levels(levels)
     return Column(factor, factor.codes < 0)
+
+
+def _as_typed(numbers: np.ndarray) -> np.ndarray:
+    """Single-precision values as the decimals they stand for: 0.2, not 0.200000003."""
+    codes, distinct = pd.factorize(numbers, use_na_sentinel=False)
+    if len(distinct) > 20_000:  # measurements, which nothing compares for equality
+        return numbers
+    return distinct.astype(np.float32).astype(str).astype(float)[codes]
 
 
 def _refuse_text_ids(series: pd.Series, distinct: list[Any]) -> None:

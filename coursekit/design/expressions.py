@@ -153,6 +153,8 @@ class Evaluator:
     def _call(self, node: ast.Call, frame: Mapping[str, Values]) -> Any:
         name = str(function_name(node))
         known = [*_ARITHMETIC, *_GENERAL, *BASES, *_SUMMARIES]
+        if name == "Treatment":
+            raise ValueError("to choose a reference level, write relevel(x, 'level')")
         if name not in known:
             raise unknown("formula function", name, known)
         arguments = [self._value(argument, frame) for argument in node.args]

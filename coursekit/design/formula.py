@@ -127,6 +127,8 @@ def parse_side(text: str, other_columns: tuple[str, ...] = ()) -> Side:
             )
         else:
             words.append(stand_in(parse_variable(word)) if is_variable else word)
+    if re.search(r"v\d+ (\^|\*\*)", " ".join(words)):
+        raise InputError(f"In {text!r}, a power of one column must go inside I(), as in I(x^2).")
     if not words:
         raise InputError("The formula has an empty side. For no predictors, write '~ 1'.")
     try:

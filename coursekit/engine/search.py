@@ -20,10 +20,12 @@ def maximise(likelihood: Likelihood) -> Solution:
     search = _Search(likelihood)
     likelihood, (point, converged) = search.best(likelihood.family)
     if not converged:
+        advice = "The data may not support this model: try fewer terms, or a simpler family."
+        if np.ptp(likelihood.parts["count"].offset) > 40:
+            advice = "The offset is huge: write offset(log(t)), not offset(t), or use exposure=."
         raise ConvergenceError(
             f"The {search.target.family.name} fit did not reach a maximum of the likelihood, so "
-            "there is no answer to show. The data may not support this model: try fewer terms, "
-            "above all in a zero part, or a simpler family."
+            f"there is no answer to show. {advice}"
         )
     return examine(likelihood, point)
 

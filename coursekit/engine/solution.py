@@ -51,6 +51,8 @@ class Solution:
     def row_limits(self, part: str, rows: np.ndarray, linear: np.ndarray) -> np.ndarray:
         """`limits` for many rows of a design, given their predictor at the parameters."""
         gone = self._is_unbounded(part, rows) & (np.abs(linear) > _FAR)
+        # Rows that a hurdle's count part never saw can stand anywhere without having diverged.
+        gone &= not (part == "count" and self.likelihood.family.zeros == "hurdle")
         limits = np.where(gone, np.copysign(np.inf, linear), 0.0)
         if self.unbounded[part].size:
             limits[~gone] = self.limits(part, rows[~gone])

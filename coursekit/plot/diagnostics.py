@@ -112,8 +112,10 @@ def mean_variance(
             order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, 500).astype(int)]
             curve = [fitted[order], variance[order]]
         reach = slice(np.searchsorted(curve[0], x.max()) + 1)
-        look = style.look(number, marker="")
+        look = style.look(number, **{} if np.ptp(curve[0]) < 1e-9 * x.max() else {"marker": ""})
         entries.append((ax.plot(curve[0][reach], model.scale * curve[1][reach], **look)[0], title))
+    if np.ptp(x) < 1e-9 * x.max():  # without predictors there is one mean
+        ax.set_xlim(0, 2 * x.max())
     style.legend(ax, entries, loc="upper left")
     ax.set(xlabel="Fitted mean", ylabel="Squared residual, and variance")
     ax.set_ylim(bottom=-0.03 * ax.get_ylim()[1])

@@ -12,6 +12,7 @@ from scipy import stats
 
 from coursekit.analysis.frequencies import frequencies, observed_frequencies
 from coursekit.design.build import read_counts
+from coursekit.errors import InputError
 from coursekit.nesting import require_models, require_same_rows
 from coursekit.plot.style import COLOURS, GREY, LIGHT_GREY, axes, legend, literal, look, styled
 from coursekit.result import Result
@@ -20,7 +21,7 @@ from coursekit.tables.coefficients import model_names
 
 @styled
 def counts(
-    source: Result | pd.Series,
+    source: Result | pd.Series | np.ndarray | list[int],
     *others: Result,
     up_to: int | None = None,
     names: Sequence[str] | None = None,
@@ -31,8 +32,11 @@ def counts(
 
     >>> ax = ck.plot.counts(ck.fit("deaths ~ 1", ck.load("horse_kicks")))
     """
-    if isinstance(source, pd.Series):
-        models, name, y = others, source.name or "count", read_counts(source)
+    if isinstance(source, pd.Series | np.ndarray | list):
+        if others:
+            raise InputError("Give a column or models, not both: a model brings its own counts.")
+        column = pd.Series(source)
+        models, name, y = others, column.name or "count", read_counts(column)
         weights = np.ones(len(y))
     else:
         require_models(source)

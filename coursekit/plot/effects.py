@@ -50,6 +50,8 @@ def predictions(
     >>> ax = ck.plot.predictions(model, x="year", per=1_000_000)
     """
     require_same_rows(models)
+    if not isinstance(data, bool):
+        raise InputError("data= is True or False: the model already holds its own rows.")
     at, titles = dict(at or {}), model_names(models, names)
     for name in [x, *filter(None, [by]), *at]:
         _owner(models, name)
@@ -86,7 +88,7 @@ def predictions(
                 limits = curve.conf_low, curve.conf_high
                 ax.fill_between(along, *limits, color=look["color"], alpha=0.16, linewidth=0)
         words = [titles[m]] * (len(models) > 1 or not by)
-        words += [f"{by} {level_label(groups[g])}"] if by else []
+        words += [f"{by} {_brief(groups[g])}"] if by else []
         entries.append((line, ", ".join(words)))
     if data:
         entries += _draw_data(
@@ -197,9 +199,13 @@ def _complete(
         else:
             value = float(_quantile(design, column, 0.5))
         grid[name] = value
-        is_rough = isinstance(value, float) and not round(value, 9).is_integer()
-        held[name] = significant(value) if is_rough else level_label(value)
+        held[name] = _brief(value)
     return grid, held
+
+
+def _brief(value: Any) -> str:
+    is_long = isinstance(value, float) and not value.is_integer() and len(level_label(value)) > 5
+    return significant(value) if is_long else level_label(value)
 
 
 def _scores(design: Design, column: pd.Series, x: str) -> dict[str, Any] | None:

@@ -41,7 +41,7 @@ def forest(
     for number, model in enumerate(models):
         rows = model.tidy(True, ci, level).itertuples()
         for (its_part, regressor), row in zip(model.coefficients, rows, strict=True):
-            if its_part == part and regressor.pieces:
+            if its_part == part and not regressor.is_baseline:
                 aliases = dict.fromkeys([term_name(regressor.term), regressor.name])
                 known |= aliases
                 if wanted is None or set(wanted) & set(aliases):
@@ -51,7 +51,7 @@ def forest(
         if term not in known:
             raise unknown("term", term, known)
     if not found:
-        raise InputError(f"The {part} part has no ratios to plot: it has only an intercept.")
+        raise InputError(f"The {part} part has no ratios to plot: it has only baselines.")
 
     lines = list(dict.fromkeys(line for line, _ in found))
     limits = np.array([[row.estimate, row.conf_low, row.conf_high] for row in found.values()])

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from coursekit.design.coding import Piece
@@ -12,6 +13,7 @@ from coursekit.nesting import require_same_rows
 from coursekit.render import INDENT, Table
 from coursekit.result import Result
 from coursekit.tables import notes
+from coursekit.tables.cautions import cautions
 from coursekit.tables.numbers import estimate_cells, fixed, p_text, percent, significant
 
 Labels = Mapping[str, str]
@@ -30,19 +32,21 @@ def model_table(
 ) -> Table:
     tidy = model.tidy(exponentiate, ci, level)
     cells = {}
+    baselines = {(part, r.name) for part, r in model.coefficients if r.is_baseline}
     for line, row in lines(model, tidy, checked_labels(labels, [model]), exponentiate):
         if row is None:
             cells[line] = ["1" if exponentiate else "0", "reference", ""]
         else:
             # That a baseline differs from 1 is no finding.
-            p_value = "" if exponentiate and row.term == "Intercept" else p_text(row.p_value)
+            is_untested = exponentiate and (row.part, row.term) in baselines
+            p_value = "" if is_untested else p_text(row.p_value)
             cells[line] = [*_estimate_cells(row, exponentiate), p_value]
     measure = "Ratio" if model.distribution.zero_event else "Rate ratio"
     header = ["", measure if exponentiate else "Coefficient", f"{percent(level)} CI", "p"]
     exposure = model.design.exposure
     title = f"{model.distribution.title} regression of {model.design.response.text}"
     facts = [notes.rows_note(model.design), notes.interval_note(model, ci), notes.fit_note(model)]
-    under = [" ".join(facts), *notes.reading_notes(model), *notes.cautions(model)]
+    under = [" ".join(facts), *notes.reading_notes(model), *cautions(model)]
     title += f", with exposure {exposure}" if exposure else ""
     return Table(title, header, _nest(cells), under, tidy)
 
@@ -152,6 +156,8 @@ def _variable_label(piece: Piece, labels: Labels) -> str:
 
 
 def _estimate_cells(row: Any, exponentiate: bool) -> list[str]:
+    if exponentiate and np.isfinite(row.std_error) and row.estimate in (0, np.inf):
+        return ["out of range", ""]
     return estimate_cells(row.estimate, row.conf_low, row.conf_high, exponentiate)
 
 
@@ -178,6 +184,6 @@ def _shared_notes(models: Sequence[Result], titles: list[str]) -> list[str]:
     for model, title in zip(models, titles, strict=True):
         own = [f"Exposure: {model.design.exposure}."] if model.design.exposure else []
         own += [f"Uses {notes.errors_text(model)}."] if model.se != "model" else []
-        for note in [*own, *notes.reading_notes(model), *notes.cautions(model)]:
+        for note in [*own, *notes.reading_notes(model), *cautions(model)]:
             owners.setdefault(note, []).append(title)
     return [note if who == titles else f"[{'; '.join(who)}] {note}" for note, who in owners.items()]

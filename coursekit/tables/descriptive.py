@@ -31,6 +31,8 @@ def describe(
     [1.69, 1.88, 1.47]
     """
     require_frame(data, "data")
+    if not isinstance(by, str | None):
+        raise InputError("by= takes the name of one column, in quotes.")
     if columns is None:
         columns = [str(name) for name in data.columns if name not in (by, weights)]
     columns = [columns] if isinstance(columns, str) else list(columns)

@@ -8,6 +8,7 @@ import numpy as np
 
 from coursekit.design.build import exposure_text
 from coursekit.design.coding import Piece
+from coursekit.render import LATEX_MATHS
 from coursekit.result import Result
 from coursekit.tables.numbers import significant
 
@@ -15,9 +16,8 @@ _LINE_LENGTH = 64
 # Escapes inside \text{} differ between LaTeX and MathJax; in maths mode they agree.
 _MATHS = {character: "\\" + character for character in "#$%&_{}"}
 _MATHS |= {"\\": r"\backslash ", "^": r"{}^\wedge ", "~": r"{\sim}", "<": "{<}", ">": "{>}"}
-_MATHS |= {"|": "|", "×": r"\times "}
-_SYMBOLS = {"μ": r"\mu", "θ": r"\theta", "α": r"\alpha", "φ": r"\phi", "π": r"\pi", "β": r"\beta"}
-_SYMBOLS |= {"γ": r"\gamma", "~": r"\sim", "²": "^2", "∞": r"\infty", "−": "-", "|": r"\mid"}
+_MATHS |= {"|": "|"} | LATEX_MATHS
+_SYMBOLS = {"~": r"\sim", "|": r"\mid"} | {c: maths.strip() for c, maths in LATEX_MATHS.items()}
 
 
 @dataclass(frozen=True)
