@@ -6,6 +6,7 @@
   python course.py site [--output FOLDER]       build the reading site
   python course.py exercises [lessons]          generate the students' copies from solutions/
   python course.py anki [lessons]               export the flashcards as an Anki deck
+  python course.py refresh [lessons]            run lessons again and save their outputs
 
 The first run downloads the packages, which takes a few minutes.
 """
@@ -123,7 +124,7 @@ def create() -> None:
 def install() -> None:
     print("Installing the course's packages. The first time takes a few minutes.", flush=True)
     pip = ["-m", "pip", "install", "--disable-pip-version-check", "--compile"]
-    if not succeeds(*pip, "--constraint", "constraints.txt", "--editable", ".[anki,course,test]"):
+    if not succeeds(*pip, "--constraint", "constraints.txt", "--editable", ".[anki,test]"):
         sys.exit(
             "The packages could not be installed; pip's reason is above.\n"
             "Check the network connection and the free disk space, then run this command again."
@@ -173,7 +174,8 @@ def coursekit(command: str, extra: list[str]) -> int:
 def main(arguments: list[str]) -> int:
     commands: dict[str, Callable[[list[str]], int]] = {"start": start, "test": test}
     commands["site"] = site
-    commands |= {name: partial(coursekit, name) for name in ("slides", "exercises", "anki")}
+    for name in ("slides", "exercises", "anki", "refresh"):
+        commands[name] = partial(coursekit, name)
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__)
         return 0

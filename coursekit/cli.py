@@ -77,7 +77,7 @@ def slides(parser: argparse.ArgumentParser) -> Runner:
     parser.add_argument("-o", "--output", type=Path, default="build/slides", help="a folder")
 
     def run(arguments: argparse.Namespace) -> int:
-        # Imported late, since the other commands work without JupyterLab's libraries.
+        # Imported late, so that the other commands start quickly.
         from coursekit.publish.folders import find_course
         from coursekit.publish.slides import export
 
@@ -103,7 +103,27 @@ def site(parser: argparse.ArgumentParser) -> Runner:
     return run
 
 
-COMMANDS = [start, slides, site, exercises, anki]
+def refresh(parser: argparse.ArgumentParser) -> Runner:
+    """For authors: run lessons and solutions again, save their outputs and gather the glossary."""
+    parser.add_argument("lessons", nargs="*", help="such as 10 or 10_doctors; by default, all")
+
+    def run(arguments: argparse.Namespace) -> int:
+        from coursekit.publish.refresh import glossary, rerun
+
+        folder = keys.COURSE / "notebooks"
+        chosen = [generate.find_lesson(name, folder, ".ipynb") for name in arguments.lessons]
+        for lesson in chosen or sorted(folder.glob("[0-9][0-9]_*.ipynb")):
+            for path in filter(Path.exists, [lesson, keys.COURSE / "solutions" / lesson.name]):
+                rerun(path)
+                print(f"Ran {path.parent.name}/{path.name}", flush=True)
+        page = keys.COURSE / "docs" / "glossary.md"
+        page.write_text(glossary(keys.COURSE), encoding="utf-8", newline="\n")
+        return 0
+
+    return run
+
+
+COMMANDS = [start, slides, site, exercises, anki, refresh]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

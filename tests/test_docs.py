@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import coursekit as ck
+from coursekit.publish.refresh import glossary
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,3 +25,9 @@ def test_the_api_page_has_every_public_function():
     names = [f"ck.{name}" for name in ck.__all__ if name != "Model"]
     names += [f"ck.plot.{name}" for name in ck.plot.__all__]
     assert [name for name in names if name not in page] == []
+
+
+def test_the_glossary_is_that_of_the_lessons():
+    page = (ROOT / "docs" / "glossary.md").read_text(encoding="utf-8")
+    assert "**Offset**" in page
+    assert page == glossary(ROOT), "Run: python course.py refresh"

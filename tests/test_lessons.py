@@ -7,6 +7,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from coursekit.practice import cards, keys
+from coursekit.publish.refresh import rerun
+
 LESSONS = sorted((Path(__file__).parents[1] / "notebooks").glob("[0-9][0-9]_*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=[path.stem for path in LESSONS])
 
@@ -51,3 +54,27 @@ def test_cells_are_short(path):
 def test_every_figure_has_a_description(path):
     assert figures(path)
     assert all(figure.metadata["image/png"]["alt"] for figure in figures(path))
+
+
+def test_the_course_is_whole():
+    assert [path.name[:2] for path in LESSONS] == [f"{number:02}" for number in range(17)]
+    assert sum(len(figures(path)) for path in LESSONS) >= 60
+    assert sum(len(deck.cards) for deck in cards.all_decks()) >= 100
+    sets = [keys.set_keys(path.stem) for path in keys.key_path("any").parent.glob("*.json")]
+    exercises = [key for found in sets for key in found.values()]
+    assert len(sets) == 16
+    assert len(exercises) >= 110
+    assert sum(key["kind"] != "written" for key in exercises) >= 80
+    assert sum(len(key.get("mistakes", [])) for key in exercises) >= 80
+
+
+def test_refresh_saves_outputs_but_not_a_failed_run(tmp_path):
+    path = tmp_path / "lesson.ipynb"
+    cells = [nbformat.v4.new_code_cell("import ipywidgets\nipywidgets.IntSlider(7)")]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
+    rerun(path)
+    assert outputs(path)[0].data == {"text/plain": "IntSlider(value=7)"}
+    path.write_text(broken := path.read_text().replace("IntSlider(7)", "Missing"))
+    with pytest.raises(ValueError, match="left as it is"):
+        rerun(path)
+    assert path.read_text() == broken

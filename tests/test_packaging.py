@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
@@ -21,11 +23,19 @@ CONSTRAINTS = (ROOT / "constraints.txt").read_text(encoding="utf-8")
 def test_the_conda_environment_matches_pyproject():
     conda = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))
     *packages, pip = conda["dependencies"]
-    wanted = [*PROJECT["dependencies"], *EXTRAS["course"], *EXTRAS["test"]]
-    wanted += ["pip", f"python{PROJECT['requires-python']}"]
+    *from_pip, project = pip["pip"]
     # conda-forge's plain matplotlib brings Qt with it.
-    assert {name.replace("matplotlib-base", "matplotlib") for name in packages} == set(wanted)
-    assert pip == {"pip": ["--editable ."]}
+    pins = dict(
+        re.split("=+", pin.replace("matplotlib-base", "matplotlib"))
+        for pin in [*packages, *from_pip]
+        if pin != "pip"
+    )
+    assert pins.pop("python") in SpecifierSet(PROJECT["requires-python"])
+    needed = {r.name: r.specifier for r in map(Requirement, PROJECT["dependencies"])}
+    allowed = needed | {r.name: r.specifier for r in map(Requirement, EXTRAS["test"])}
+    assert set(needed) <= set(pins)
+    assert [name for name, version in pins.items() if version not in allowed[name]] == []
+    assert project == "--editable ."
     assert conda["channels"] == ["conda-forge", "nodefaults"]
 
 

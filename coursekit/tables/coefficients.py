@@ -168,6 +168,7 @@ def _nest(cells: Mapping[Line, list[str]]) -> list[list[str]]:
         return line.section, line.group, "" if line.group else line.label
 
     blocks = list(dict.fromkeys(map(block, cells)))
+    blocks.sort(key=lambda found: not found[2].startswith("Intercept"))
     ordered = sorted(cells, key=lambda line: (line.section, blocks.index(block(line))))
     rows = []
     for section, in_section in groupby(ordered, lambda line: line.section):

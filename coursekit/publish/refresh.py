@@ -1,0 +1,47 @@
+"""For authors: run notebooks again and save them as they are committed; gather the glossary."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+
+from coursekit.errors import InputError
+
+_GLOSSARY_HEAD = """# Glossary
+
+Gathered from the Terms that end each lesson, by `python course.py refresh`. The numbers link to the
+lessons that define a term, and the wording is the first one's.
+"""
+
+
+def rerun(path: Path) -> None:
+    """Run a notebook from the top and save its outputs. If a cell fails, nothing is saved."""
+    notebook = nbformat.read(path, 4)
+    options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
+    client = NotebookClient(notebook, extra_arguments=["--log-level=ERROR"], **options)
+    try:
+        client.execute(cwd=path.parent)
+    except CellExecutionError as error:
+        raise InputError(f"{path.name} failed, and was left as it is.\n{error}") from None
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            # A saved widget shows as an error until its cell is run; its picture does not.
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+    notebook.metadata.language_info = {"name": "python"}
+    nbformat.write(notebook, path)
+
+
+def glossary(course: Path) -> str:
+    entries, links = {}, defaultdict(list)
+    for path in sorted((course / "notebooks").glob("[0-9][0-9]_*.ipynb")):
+        text = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+        terms = text.partition("\n## Terms\n")[2]
+        for term, meaning in re.findall(r"^- \*\*(.+?)\*\*(.+)$", terms, re.MULTILINE):
+            key = re.sub(r"[^\w ]", "", term).casefold()
+            entries[key] = entries.get(key, f"- **{term}**{meaning}")
+            links[key].append(f"[{path.name[:2]}](../notebooks/{path.name})")
+    lines = [f"{entries[key]} ({', '.join(links[key])})" for key in sorted(entries)]
+    return "\n".join([_GLOSSARY_HEAD, *lines, ""])
