@@ -89,8 +89,9 @@ def installed(tmp_path_factory):
 
 
 def test_the_wheel_adds_one_top_level_name(installed):
-    metadata = f"coursekit-{PROJECT['version']}.dist-info"
-    assert {path.name for path in installed.iterdir()} == {"coursekit", metadata}
+    metadata, shared = (f"coursekit-{PROJECT['version']}.{kind}" for kind in ("dist-info", "data"))
+    assert {path.name for path in installed.iterdir()} == {"coursekit", metadata, shared}
+    assert [path.name for path in (installed / shared / "data").iterdir()] == ["share"]
     assert (installed / metadata / "licenses/LICENSES/CC-BY-4.0.txt").is_file()
 
 

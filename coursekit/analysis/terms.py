@@ -165,7 +165,8 @@ def _anova_table(model: Result, kind: str, data: pd.DataFrame, base: Result) -> 
 
 
 def _describe(model: Result) -> str:
-    return f"{model.formula} ({model.family})"
+    exposure = model.design.exposure
+    return f"{model.formula} ({model.family}{f', exposure {exposure}' if exposure else ''})"
 
 
 def _f_note(model: Result) -> str:

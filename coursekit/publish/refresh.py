@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
@@ -20,7 +21,11 @@ lessons that define a term, and the wording is the first one's.
 def rerun(path: Path) -> None:
     """Run a notebook from the top and save its outputs. If a cell fails, nothing is saved."""
     notebook = nbformat.read(path, 4)
-    options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
+    options: dict[str, Any] = {
+        "record_timing": False,
+        "store_widget_state": False,
+        "coalesce_streams": True,
+    }
     client = NotebookClient(notebook, extra_arguments=["--log-level=ERROR"], **options)
     try:
         client.execute(cwd=path.parent)
@@ -35,13 +40,14 @@ def rerun(path: Path) -> None:
 
 
 def glossary(course: Path) -> str:
-    entries, links = {}, defaultdict(list)
+    entries: dict[str, str] = {}
+    links = defaultdict(list)
     for path in sorted((course / "notebooks").glob("[0-9][0-9]_*.ipynb")):
         text = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
         terms = text.partition("\n## Terms\n")[2]
         for term, meaning in re.findall(r"^- \*\*(.+?)\*\*(.+)$", terms, re.MULTILINE):
             key = re.sub(r"[^\w ]", "", term).casefold()
-            entries[key] = entries.get(key, f"- **{term}**{meaning}")
+            entries.setdefault(key, f"- **{term}**{meaning}")
             links[key].append(f"[{path.name[:2]}](../notebooks/{path.name})")
     lines = [f"{entries[key]} ({', '.join(links[key])})" for key in sorted(entries)]
     return "\n".join([_GLOSSARY_HEAD, *lines, ""])
