@@ -16,6 +16,7 @@ import statsmodels.api as sm
 from formulaic import model_matrix
 from statsmodels.discrete import truncated_model
 from survey import FORMULA, ZERO, seconds, survey
+from threadpoolctl import threadpool_limits
 
 import coursekit as ck
 from coursekit.engine.families import FAMILIES
@@ -76,7 +77,11 @@ def python_peers(task: str, data: pd.DataFrame) -> Iterator[Timing]:
                 slope = fit()
             except np.linalg.LinAlgError:
                 slope = np.nan
-            yield name, seconds(fit) if np.isfinite(slope) else np.nan, slope
+            times = [np.inf]
+            for threads in (1, None) if np.isfinite(slope) else ():  # whichever suits the peer
+                with threadpool_limits(threads):
+                    times.append(seconds(fit))
+        yield name, min(times), slope
 
 
 def r_peers(task: str, data: pd.DataFrame) -> Iterator[Timing]:

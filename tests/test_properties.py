@@ -160,3 +160,11 @@ def test_a_contrast_does_not_ignore_a_product_made_by_hand():
         ck.contrast(model, {"smoker": "yes"}, {"smoker": "no"}, at={"age": "45-54"})
     ratio = ck.contrast(model, {"smoker": "yes", "trend": 2}, {"smoker": "no", "trend": 0})
     assert ratio.estimate[0] == pytest.approx(2.29, abs=0.005)  # published
+
+
+def test_a_long_table_gives_the_fit_of_its_frequency_table():
+    data = simulated("zinb").assign(times=60, copy=lambda d: 2 * d.x)
+    long = data.loc[data.index.repeat(60)]  # more rows than one block holds
+    formula = "y ~ x + copy + group"
+    weighted = fit_simulated("zinb", data, formula, weights="times")
+    assert_same_fit(fit_simulated("zinb", long, formula), weighted)

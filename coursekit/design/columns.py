@@ -94,14 +94,16 @@ def read_column(series: pd.Series, role: str = "predictor") -> Column:
     is_categorical = isinstance(dtype, pd.CategoricalDtype)
     if types.is_numeric_dtype(dtype) and not types.is_complex_dtype(dtype):
         numbers = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
-        if str(dtype).lower() == "float32":
+        if dtype.type is np.float32:
             numbers = _as_typed(numbers)
         is_truth = types.is_bool_dtype(dtype) and role != "number"
         return Column(numbers == 1 if is_truth else numbers, np.isnan(numbers))
     if is_categorical:
         codes, distinct = series.array.codes.astype(np.intp), dtype.categories.tolist()
     else:
-        codes, found = series.array.factorize()
+        # Plain text is quicker to code as the objects that pandas holds.
+        is_objects = getattr(dtype, "storage", None) == "python"
+        codes, found = pd.factorize(np.asarray(series.array) if is_objects else series.array)
         distinct = found.tolist()
     if role != "category" and not is_categorical and distinct and isinstance(distinct[0], _TIMES):
         raise InputError(
@@ -167,6 +169,8 @@ def _read_numbers(
         else isinstance(value, (*_NUMBERS, np.bool_))
         for value, label in zip(distinct, labels, strict=True)
     ]
+    if role != "number" and any(labels) and not any(map(_LIKE_NUMBER.fullmatch, labels)):
+        return None
     sizes = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
     present = [i for i in np.flatnonzero(sizes).tolist() if labels[i]]
     odd = [i for i in present if not is_number[i]]

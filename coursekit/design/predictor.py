@@ -8,6 +8,7 @@ from scipy import linalg
 
 from coursekit.design.coding import Regressor
 
+ROWS_IN_CACHE = 8192
 _ALIAS_TOLERANCE = 1e-11  # that of R's glm
 
 
@@ -70,10 +71,17 @@ class Predictor:
         return rows
 
 
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    """R of the QR decomposition. The triangles of blocks of rows, stacked, have the same one."""
+    blocks = np.split(matrix, range(ROWS_IN_CACHE, len(matrix), ROWS_IN_CACHE))
+    triangles = [linalg.qr(block, mode="raw", check_finite=False)[1] for block in blocks]
+    return triangles[0] if len(blocks) == 1 else _triangle(np.vstack(triangles))
+
+
 def _independent_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
     """Keep each column that the earlier ones do not span, as R does; and their QR triangle."""
     kept = list(range(matrix.shape[1]))
-    triangle = linalg.qr(matrix, mode="raw", check_finite=False)[1] if kept else np.empty((0, 0))
+    triangle = _triangle(matrix) if kept else np.empty((0, 0))
     lengths = np.linalg.norm(triangle, axis=0)
     while True:
         new_share = np.abs(np.diag(triangle))

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coursekit import working
-from coursekit.design.predictor import Predictor
+from coursekit.design.predictor import ROWS_IN_CACHE, Predictor
 from coursekit.engine.families import Family
 
 _NEGLIGIBLE = 1e-7
-_ROWS_IN_CACHE = 8192
 
 
 class Point(NamedTuple):
@@ -67,8 +66,8 @@ class Likelihood:
         working.step()
         llf, gradient, information = 0.0, np.zeros(self.size), np.zeros((self.size, self.size))
         informative = {name: np.empty(len(self.y), bool) for name in self.parts}
-        for start in range(0, len(self.y), _ROWS_IN_CACHE):
-            rows = slice(start, start + _ROWS_IN_CACHE)
+        for start in range(0, len(self.y), ROWS_IN_CACHE):
+            rows = slice(start, start + ROWS_IN_CACHE)
             y, weights, at = self.y[rows], self.weights[rows], self.linear(parameters, rows)
             with np.errstate(all="ignore"):  # the search refuses a point that is not finite
                 llf += weights @ self.family.log_pmf(y, at)

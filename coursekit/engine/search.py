@@ -151,9 +151,10 @@ def _least_squares_start(likelihood: Likelihood) -> np.ndarray:
     y, weights, part = likelihood.y, likelihood.weights, likelihood.parts["count"]
     exposure = np.exp(part.offset - part.offset.max())
     mu = (y + exposure * (weights @ y) / (weights @ exposure)) / 2 + 1e-10
-    weighted = part.basis.T * (weights * mu)
+    root = np.sqrt(weights * mu)
+    weighted = part.basis.T * root
     working = np.log(mu) - part.offset + (y - mu) / mu
-    return np.linalg.lstsq(weighted @ part.basis, weighted @ working)[0]
+    return np.linalg.lstsq(weighted @ weighted.T, weighted @ (root * working))[0]
 
 
 def _log_alpha_by_moments(likelihood: Likelihood, simpler: Likelihood, point: Point) -> float:
