@@ -103,7 +103,7 @@ def single_times() -> None:
     print(f"| `import coursekit` | {importing('coursekit'):.2f} |")
     print(f"| importing only the libraries that a fit needs | {libraries:.2f} |")
     print(f"| refusing an ID column of 400,000 rows | {seconds(refuse):.2f} |")
-    print(f"| `ck.check` | {seconds(partial(ck.check, 'start-1', 2.14)):.1g} |")
+    print(f"| `ck.check` | {seconds(partial(ck.check, 'start-1', 2.99)):.1g} |")
 
 
 def main() -> None:

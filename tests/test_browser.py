@@ -120,8 +120,8 @@ def test_a_student_gets_feedback(lab):
     exercise = notebook.locator(".jp-CodeCell", has_text='ck.check("start-1"')
     feedback = exercise.locator(".jp-OutputArea")
     expect(feedback).to_contain_text("No answer yet")
-    # Doll and Hill's deaths and person-years at ages 45 to 54.
-    for answer, reply in [("104 / 12", "compare rates"), ("104 / 43248 / (12 / 10673)", "Correct")]:
+    # Doll and Hill's deaths and person-years at ages 35 to 54.
+    for answer, reply in [("136 / 14", "compare rates"), ("136 / 95655 / (14 / 29463)", "Correct")]:
         exercise.locator(".cm-content").click()
         lab.keyboard.press("ControlOrMeta+a")
         lab.keyboard.insert_text(f'ck.check("start-1", {answer})')
