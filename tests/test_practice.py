@@ -212,14 +212,15 @@ def test_an_author_is_told_of_a_faulty_exercise(answer, details, complaint):
         marker(answer, **details)
 
 
-def test_hints_come_a_step_at_a_time_and_progress_follows_the_latest_answer():
+def test_hints_come_a_step_at_a_time_and_progress_keeps_what_was_earned():
     assert "Hint 2" not in repr(ck.hint("start-1"))
     assert "Hint 2 of 2" in repr(ck.hint("start-1"))
     assert "last hint" in repr(ck.hint("start-1"))
     assert ck.check("start-2", " (B) ")
     assert "Done: start-2\n- ○ Not answered: start-1" in repr(ck.progress("start"))
     assert not ck.check("start-2", "a")
-    assert "0 of 2" in repr(ck.progress("start"))
+    assert not ck.check("start-1", 99)
+    assert "Done: start-2\n- ✗ To try again: start-1" in repr(ck.progress("start"))
     with pytest.raises(ck.InputError, match="Did you mean 'start'"):
         ck.check("strat-1", 2)
 
@@ -282,3 +283,10 @@ def test_the_anki_deck_has_stable_ids_and_replaces_nothing(tmp_path, capsys):
     assert cli.main(["anki", "-o", str(tmp_path / "first.apkg")]) == 1
     assert "already exists" in capsys.readouterr().err
     assert (tmp_path / "first.apkg").read_bytes() == before
+
+
+def test_a_contrast_stands_for_its_estimate():
+    doctors = ck.load("doll_hill").query("age in ['35-44', '45-54']")
+    model = ck.fit("deaths ~ smoker", doctors, exposure="person_years")
+    assert ck.check("start-1", ck.contrast(model, {"smoker": "yes"}, {"smoker": "no"}))
+    assert not ck.check("start-1", ck.contrast(model, {"smoker": "no"}, {"smoker": "yes"}))

@@ -168,3 +168,10 @@ def test_a_long_table_gives_the_fit_of_its_frequency_table():
     formula = "y ~ x + copy + group"
     weighted = fit_simulated("zinb", data, formula, weights="times")
     assert_same_fit(fit_simulated("zinb", long, formula), weighted)
+
+
+def test_a_column_that_only_looks_like_a_product_gets_a_note():
+    model = ck.fit("articles ~ married + young_children", ck.load("phd_articles"))
+    ratio = ck.contrast(model, {"married": "yes"}, {"married": "no"})
+    assert abs(np.log(ratio.estimate[0])) == pytest.approx(abs(model.params.iloc[1]))
+    assert "young_children is zero throughout one level of married" in ratio.notes[1]

@@ -1,6 +1,6 @@
 """Ratios between two settings of the predictors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
@@ -43,7 +43,7 @@ def contrast(
     require_models(model)
     require_choice("part", part, [*model.design.parts, "mean"])
     at = {} if at is None else at
-    _require_settings(model, setting, versus, at, part)
+    doubts = list(_check_settings(model, setting, versus, at, part))
     values = [v if pd.api.types.is_list_like(v) else [v] for v in at.values()]
     grid = [dict(zip(at, chosen, strict=True)) for chosen in product(*values)]
     if not grid:
@@ -66,7 +66,7 @@ def contrast(
         )
     ]
     measure = {"count": "Rate ratio", "zero": "Odds ratio", "mean": "Ratio of means"}[part]
-    notes = [interval_note(model, ci), *overdispersion_notes(model)]
+    notes = [interval_note(model, ci), *doubts, *overdispersion_notes(model)]
     if part == "zero":
         notes.insert(0, f"The odds are those of {model.distribution.zero_event}.")
     elif part == "mean":
@@ -81,7 +81,8 @@ def contrast(
     return Table(title, header, cells, notes, data, text_columns=len(at))
 
 
-def _require_settings(model: Result, setting: Any, versus: Any, at: Any, part: str) -> None:
+def _check_settings(model: Result, setting: Any, versus: Any, at: Any, part: str) -> Iterator[str]:
+    """Raise for settings that define no ratio, and yield a note for each that is doubtful."""
     if not all(isinstance(given, Mapping) for given in (setting, versus, at)) or not setting:
         raise InputError('Give each setting as a dictionary: {"smoker": "yes"}, {"smoker": "no"}.')
     codings = [c for name, c in model.design.codings.items() if part in (name, "mean")]
@@ -97,7 +98,8 @@ def _require_settings(model: Result, setting: Any, versus: Any, at: Any, part: s
     for name, value in [*setting.items(), *versus.items()]:
         if pd.api.types.is_list_like(value):
             raise InputError(f"Give {name} one value in each setting. Lists belong in at=.")
-    partners = set().union(*(term for term in terms if term & set(setting))) - {*setting, *at}
+    interacting = set().union(*(term for term in terms if term & set(setting)))
+    partners = interacting - {*setting, *at}
     if partners and part != "mean":
         raise InputError(
             f"This ratio depends on {listing(sorted(partners))}, through an interaction. "
@@ -105,12 +107,13 @@ def _require_settings(model: Result, setting: Any, versus: Any, at: Any, part: s
         )
     for other in sorted(set(predictors) - {*setting, *at}):
         for name in setting:
-            if _is_product(model.design.frame[other], model.design.frame[name]):
-                raise InputError(
-                    f"{other} is zero throughout one level of {name}, so it cannot be held fixed "
-                    f"while {name} changes. Give it a value in both settings or, if it is a "
-                    "product of two columns, write the product in the formula."
-                )
+            if not _is_product(model.design.frame[other], model.design.frame[name]):
+                continue
+            doubt = f"{other} is zero throughout one level of {name}"
+            advice = "If it is a product made by hand, give it a value in both settings."
+            if set(at) - interacting and part != "mean":  # the ratio was expected to vary
+                raise InputError(f"{doubt}, and at= does not change it. {advice}")
+            yield f"{doubt}, and is held fixed here. {advice}"
 
 
 def _is_product(column: Values, groups: Values) -> bool:

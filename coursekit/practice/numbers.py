@@ -53,6 +53,8 @@ def read(answer: Any, key: Mapping[str, Any]) -> np.ndarray:
     """The answer's numbers, laid out like the key's: by label if possible, else by position."""
     single, (height, width) = key["kind"] == "number", np.shape(key["answer"])
     frame = as_frame(answer, "one number") if single else as_frame(answer)
+    if single and len(frame) == 1 and "estimate" in frame:  # a contrast or a prediction, whole
+        frame = frame[["estimate"]]
     layouts = [frame, frame.T]
     if frame.shape[1] == 1 and frame.index.nlevels == 2 and frame.index.is_unique:
         wide = frame.iloc[:, 0].unstack()

@@ -15,13 +15,16 @@ hints_taken: Counter[str] = Counter()
 def check(exercise_id: str, answer: Any = ...) -> Feedback:
     """Mark a number, a table, a fitted model or the letter of an option.
 
-    >>> ck.check("start-1", (104 / 43248) / (12 / 10673))
+    >>> ck.check("start-1", (136 / 95655) / (14 / 29463))
     ✓ Correct.
-    >>> ck.check("start-1", 0.47)
+    >>> ck.check("start-1", 0.33)
     ✗ Not yet. The ratio is upside down. ...
     """
-    latest[exercise_id] = mark(answer, find_key(exercise_id))
-    return latest[exercise_id]
+    feedback = mark(answer, find_key(exercise_id))
+    # Trying a wrong answer afterwards, to read its reply, does not undo a right one.
+    if not latest.get(exercise_id):
+        latest[exercise_id] = feedback
+    return feedback
 
 
 def hint(exercise_id: str) -> Note:
