@@ -10,6 +10,7 @@ import pytest
 from support import FAMILIES, fit_simulated
 
 import coursekit as ck
+from coursekit.tables.numbers import estimate_cells
 
 AWKWARD = ["$5-$10", "<b>", "=1+1", "a_b|c & 5%"]
 
@@ -176,3 +177,7 @@ def test_latex_has_only_what_pdflatex_knows_and_fits_the_page():
     wide = ck.compare(*map(fit_simulated, ["poisson", "negbin", "zinb"])).to_latex()
     shares = re.findall(r"dimexpr([\d.]+)", wide)
     assert (len(shares), sum(map(float, shares))) == (4, pytest.approx(1, abs=0.003))
+
+
+def test_a_limit_just_under_one_keeps_two_decimals():
+    assert estimate_cells(1.576, 0.9975, 2.49) == ["1.58", "1.00 to 2.49"]

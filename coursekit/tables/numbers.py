@@ -28,7 +28,8 @@ def estimate_cells(estimate: float, low: float, high: float, ratio: bool = True)
     def text(value: float) -> str:
         if not ratio:
             return fixed(value, max(decimals, 3))
-        return significant(value, 2 if value < 1 else 3, decimals) or "?"
+        digits, least = (2, 2) if value < 1 else (3, 0)
+        return significant(value, digits, max(decimals, least)) or "?"
 
     interval = "" if np.isnan(low) and np.isnan(high) else f"{text(low)} to {text(high)}"
     if not np.isfinite(estimate) or (ratio and estimate == 0):

@@ -1,0 +1,31 @@
+"""Every benchmark: python benchmarks/run.py. It takes about a quarter of an hour with R."""
+
+import os
+import platform
+import shutil
+from importlib.metadata import version
+from importlib.util import find_spec
+
+import fitting
+import interfaces
+import lessons
+import reading
+import sliders
+
+
+def main() -> None:
+    peers = {"statsmodels": True, "pyfixest": find_spec("pyfixest"), "R": shutil.which("Rscript")}
+    print(f"Python {platform.python_version()}, pandas {version('pandas')}, {os.cpu_count()} cores")
+    print("Peers found:", ", ".join(name for name, found in peers.items() if found))
+    print(
+        "Peers not found:", ", ".join(name for name, found in peers.items() if not found) or "none"
+    )
+    print()
+    fitting.main(list(fitting.TARGETS))
+    for benchmark in (interfaces, sliders, reading, lessons):
+        print(flush=True)
+        benchmark.main()
+
+
+if __name__ == "__main__":
+    main()
