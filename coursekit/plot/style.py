@@ -90,7 +90,7 @@ def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
     """Label a logarithmic axis with ordinary numbers."""
     decades = np.log10(high / low)
     if decades < 0.6:
-        axis.set_major_locator(plt.MaxNLocator(6))
+        axis.set_major_locator(plt.MaxNLocator(7, steps=[1, 2, 5, 10]))  # so that 1 is a tick
     else:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.6 else (1,), numticks=8))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}"))

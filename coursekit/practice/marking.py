@@ -81,8 +81,8 @@ def _mark_numbers(answer: Any, key: Key) -> Feedback:
 def _unrecognised(given: np.ndarray, right: np.ndarray, agrees: np.ndarray, key: Key) -> str:
     if agrees.any():
         row = int(np.argmin(agrees.all(axis=1)))
-        name = f"`{key['rows'][row]}`" if key.get("rows") else f"number {row + 1}"
-        return f"Right so far: {agrees.sum()} of {agrees.size} entries. Look again at row {name}."
+        name = f"row `{key['rows'][row]}`" if key.get("rows") else f"position {row + 1}"
+        return f"Right so far: {agrees.sum()} of {agrees.size} entries. Look again at {name}."
     if not key.get("whole") and np.allclose(given, right, rtol=0.01, atol=0):
         return (
             "That is close, but further off than rounding explains. "
