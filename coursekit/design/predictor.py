@@ -89,4 +89,4 @@ def _independent_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
         if not len(spanned):
             return kept[: len(new_share)], triangle[:, : len(new_share)]
         del kept[spanned[0]]
-        triangle = np.linalg.qr(np.delete(triangle, spanned[0], axis=1), mode="r")
+        triangle = _triangle(np.delete(triangle, spanned[0], axis=1))
