@@ -31,3 +31,9 @@ def test_the_glossary_is_that_of_the_lessons():
     page = (ROOT / "docs" / "glossary.md").read_text(encoding="utf-8")
     assert "**Offset**" in page
     assert page == glossary(ROOT), "Run: python course.py refresh"
+
+
+def test_the_readme_example_prints_the_published_fit(capsys):
+    example = PAGES[0].read_text(encoding="utf-8").split("```python\n")[1].split("```")[0]
+    exec(example, {})
+    assert "AIC 268.4; θ 7.35" in capsys.readouterr().out
