@@ -1,10 +1,10 @@
 """A family's log-likelihood on a design, with its gradient and observed information."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +15,19 @@ from coursekit.engine.families import Family
 _NEGLIGIBLE = 1e-7
 
 
-class Point(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Point:
+    likelihood: "Likelihood"
     parameters: np.ndarray
-    llf: float
     gradient: np.ndarray
     information: np.ndarray
     # For each part, the rows whose likelihood still responds to its predictor.
     informative: Mapping[str, np.ndarray]
+
+    @cached_property
+    def llf(self) -> float:
+        """Worked out only on demand: it costs as much as the derivatives, which often suffice."""
+        return self.likelihood.value(self.parameters)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +68,25 @@ class Likelihood:
         }
         return at | ({"alpha": parameters[-1]} if "alpha" in self.blocks else {})
 
+    def value(self, parameters: np.ndarray) -> float:
+        with np.errstate(all="ignore"):
+            terms = (
+                self.weights[rows]
+                @ self.family.log_pmf(self.y[rows], self.linear(parameters, rows))
+                for rows in self._row_blocks()
+            )
+            return float(sum(terms))
+
+    def _row_blocks(self) -> Iterator[slice]:
+        return (slice(i, i + ROWS_IN_CACHE) for i in range(0, len(self.y), ROWS_IN_CACHE))
+
     def __call__(self, parameters: np.ndarray) -> Point:
         working.step()
-        llf, gradient, information = 0.0, np.zeros(self.size), np.zeros((self.size, self.size))
+        gradient, information = np.zeros(self.size), np.zeros((self.size, self.size))
         informative = {name: np.empty(len(self.y), bool) for name in self.parts}
-        for start in range(0, len(self.y), ROWS_IN_CACHE):
-            rows = slice(start, start + ROWS_IN_CACHE)
+        for rows in self._row_blocks():
             y, weights, at = self.y[rows], self.weights[rows], self.linear(parameters, rows)
             with np.errstate(all="ignore"):  # the search refuses a point that is not finite
-                llf += weights @ self.family.log_pmf(y, at)
                 first, second = self.family.derivatives(y, at)
                 for name, score in first.items():
                     gradient[self.blocks[name]] += (weights * score) @ self.bases[name][rows]
@@ -83,7 +99,7 @@ class Likelihood:
         for a, b in combinations(sorted(self.blocks), 2):
             block = information[self.blocks[b], self.blocks[a]]
             information[self.blocks[a], self.blocks[b]] = block.T
-        return Point(parameters, float(llf), gradient, information, informative)
+        return Point(self, parameters, gradient, information, informative)
 
     def scores(self, parameters: np.ndarray) -> np.ndarray:
         """Each row's own gradient."""

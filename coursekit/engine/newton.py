@@ -73,14 +73,19 @@ def solve_within(information: np.ndarray, target: np.ndarray, free: np.ndarray) 
 
 
 def _is_finite(point: Point) -> bool:
-    return bool(np.isfinite(point.llf + point.gradient.sum() + point.information.sum()))
+    return bool(np.isfinite(point.gradient.sum() + point.information.sum()))
 
 
 def _is_better(trial: Point, point: Point) -> bool:
     if not _is_finite(trial):
         return False
+    step = trial.parameters - point.parameters
+    slope, new_slope = point.gradient @ step, trial.gradient @ step
+    bend, new_bend = step @ point.information @ step, step @ trial.information @ step
+    if abs(new_slope) < 0.2 * slope and abs(new_bend - bend) < 0.3 * bend:
+        return True  # as good as a parabola, and near its top
     # Near the peak the log-likelihood changes by less than its rounding error; the slopes do not.
-    gain_by_slopes = (point.gradient + trial.gradient) @ (trial.parameters - point.parameters) / 2
+    gain_by_slopes = (slope + new_slope) / 2
     within_rounding = trial.llf > point.llf - 1e-6 * (1 + abs(point.llf))
     return trial.llf > point.llf or (within_rounding and gain_by_slopes > 0)
 

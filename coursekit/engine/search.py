@@ -54,9 +54,9 @@ class _Search:
 
         for start in self._starts(likelihood):
             climbs.append(climb(likelihood, start, give_up=repeats_a_climb))
-        for start in _second_thoughts(likelihood, max(climbs, key=_merit).point):
+        for start in _second_thoughts(likelihood, _highest(climbs).point):
             climbs.append(climb(likelihood, start, give_up=repeats_a_climb))
-        best = max(climbs, key=_merit)
+        best = _highest(climbs)
         if "alpha" in likelihood.blocks:
             best = _finish_if_logarithmic(likelihood, best)
         choice = likelihood, best
@@ -116,6 +116,10 @@ class _Search:
         )
 
 
+def _highest(climbs: list[Climb]) -> Climb:
+    return climbs[0] if len(climbs) == 1 else max(climbs, key=_merit)
+
+
 def _merit(result: Climb) -> float:
     """The log-likelihood; a climb that was cut short must be clearly higher to count."""
     llf = result.point.llf
@@ -124,7 +128,7 @@ def _merit(result: Climb) -> float:
 
 def _is_near(point: Point, peak: Point) -> bool:
     gap = point.parameters - peak.parameters
-    return point.llf < peak.llf and np.abs(gap).max() < 0.3 and gap @ peak.information @ gap < 0.5
+    return np.abs(gap).max() < 0.3 and gap @ peak.information @ gap < 0.5 and point.llf < peak.llf
 
 
 def _second_thoughts(likelihood: Likelihood, peak: Point) -> Iterator[np.ndarray]:

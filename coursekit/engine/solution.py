@@ -1,7 +1,7 @@
 """A peak of the likelihood: what is finite there, and the covariance of that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -102,7 +102,7 @@ def examine(likelihood: Likelihood, point: Point) -> Solution:
             "parameters apart. Try fewer terms, above all in a zero part, or a simpler family."
         ) from None
     # The last step is too small to change the log-likelihood, but doubles the correct digits.
-    polished = point._replace(parameters=point.parameters + bounded_step(likelihood, point, free))
+    polished = replace(point, parameters=point.parameters + bounded_step(likelihood, point, free))
     return Solution(likelihood, polished, free, unbounded, logarithmic)
 
 
