@@ -114,7 +114,7 @@ def main(sizes: list[int]) -> None:
             verdict = f"{target}×, {'met' if ratio >= target else 'missed'}" if target else ""
             comparison = f"{best} | {ratio:.1f}× | {verdict}" if ratio < np.inf else "none | | "
             found = ", ".join(
-                f"{name} {taken:.3g}" if taken < np.inf else f"{name} did not converge"
+                f"{name} {taken:.3g}" if taken < np.inf else f"{name} missed the maximum"
                 for name, taken in peers.items()
             )
             print(f"| {rows:,} | {task} | {time:.3g} | {comparison} | {found} |", flush=True)

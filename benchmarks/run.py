@@ -1,4 +1,4 @@
-"""Every benchmark: python benchmarks/run.py. It takes about a quarter of an hour with R."""
+"""Every benchmark: python benchmarks/run.py. It takes about ten minutes with R."""
 
 import os
 import platform

@@ -120,6 +120,8 @@ def predict(
         shift = _log_unit(result, per) - rows.offsets["count"]
     elif kind == "probability":
         result.distribution.require_distribution("probabilities")
+        if k is None:
+            raise InputError("Say which count's probability you want, as in predict(new, k=0).")
         quantity, inverse = _logit_probability(family, require_count(k, "k")), expit
     elif kind == "mu":
         quantity = _predictor("count")
