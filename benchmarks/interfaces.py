@@ -79,7 +79,7 @@ def growth() -> None:
         cells = []
         for rows in (200_000, 2_000_000):
             fit = partial(ours, family, survey(rows, family))
-            time = seconds(fit)
+            time = seconds(fit, budget=5)
             tracemalloc.start()
             fit()
             peak = tracemalloc.get_traced_memory()[1] / (8 * rows * DESIGN_COLUMNS)
