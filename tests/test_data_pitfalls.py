@@ -245,7 +245,7 @@ def test_the_boundary_halves_the_p_value():
     ("call", "meant"),
     [
         (lambda: fit_simulated("poisson", formula="y ~ gruop"), "group"),
-        (lambda: fit_simulated("poisson", exposure="Time"), "time"),
+        (lambda: fit_simulated("poisson", exposure="tiem"), "time"),
         (lambda: fit_simulated("poisson", formula="y ~ lgo(time)"), "log"),
         (lambda: fit_simulated("poison"), "poisson"),
         (lambda: fit_simulated("negative binomial"), "negbin"),
@@ -325,3 +325,12 @@ def test_dates_are_not_categories(form):
 def test_an_offset_without_its_log_is_named():
     with pytest.raises(ck.ConvergenceError, match=r"offset\(log"):
         ck.fit("attacks ~ year + offset(population)", ck.load("sharks"))
+
+
+def test_headings_in_another_case_give_the_same_fit():
+    data = simulated("poisson")[["y", "x", "group", "time"]]
+    shouted = data.rename(columns=lambda name: f" {name.upper()}")
+    for formula in ("y ~ x + group", "y ~ ."):
+        assert_same_fit(fit_simulated("poisson", shouted, formula), fit_simulated("poisson"))
+    with pytest.raises(ck.InputError, match="2 columns called 'x'"):
+        fit_simulated("poisson", shouted.assign(X=1))

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from coursekit.design.coding import Coding
-from coursekit.design.columns import Column, Values, read_column, read_like, row_name, select
+from coursekit.design.columns import (
+    Column,
+    Values,
+    other_columns,
+    read_column,
+    read_like,
+    row_name,
+    select,
+)
 from coursekit.design.expressions import Evaluator
 from coursekit.design.formula import Side, Variable, parse_side, parse_variable, split
 from coursekit.design.predictor import Predictor
@@ -176,8 +184,7 @@ def _parse(
             "This family has no zero part. Remove zero= or the |, or choose zip, zinb, "
             "hurdle_poisson or hurdle_negbin."
         )
-    taken = {*response.columns, *special_columns}
-    others = tuple(str(name) for name in data.columns.tolist() if name not in taken)
+    others = tuple(other_columns(data, [*response.columns, *special_columns]))
     parts = ["count", "zero"] if has_zero_part else ["count"]
     sides = {p: parse_side(text, others) for p, text in zip(parts, [*texts, "1"], strict=False)}
     if any(response in side.variables for side in sides.values()):

@@ -75,12 +75,23 @@ def row_name(index: pd.Index, position: int) -> str:
     return f"row {label!r}" + ("" if index.is_unique else f" (position {position})")
 
 
+def matching_headings(headings: list[Any], name: str) -> list[Any]:
+    exact = [heading for heading in headings if heading == name]
+    return exact or [h for h in headings if str(h).strip().casefold() == name.casefold()]
+
+
+def other_columns(data: pd.DataFrame, names: list[str | None]) -> list[str]:
+    headings = data.columns.tolist()
+    taken = {heading for name in names if name for heading in matching_headings(headings, name)}
+    return [str(heading) for heading in headings if heading not in taken]
+
+
 def select(data: pd.DataFrame, name: str, advice: str = "") -> pd.Series:
-    """The column of that name, whatever spaces surround its heading."""
+    """The column of that name or, failing that, of that name but for case and spaces."""
     if not isinstance(name, str):
         raise InputError(f"Expected a column's name in quotes, not a {type(name).__name__}.")
     headings = data.columns.tolist()
-    found = [h for h in headings if h == name] or [h for h in headings if str(h).strip() == name]
+    found = matching_headings(headings, name)
     if not found:
         raise unknown("column", name, headings, advice)
     if len(found) > 1:

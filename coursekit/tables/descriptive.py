@@ -7,7 +7,7 @@ import pandas as pd
 
 from coursekit.design import bases
 from coursekit.design.build import read_weights, require_frame
-from coursekit.design.columns import Column, Factor, as_factor, read_column, select
+from coursekit.design.columns import Column, Factor, as_factor, other_columns, read_column, select
 from coursekit.errors import InputError, unknown
 from coursekit.render import INDENT, Table
 from coursekit.tables.numbers import fixed, significant
@@ -34,7 +34,7 @@ def describe(
     if not isinstance(by, str | None):
         raise InputError("by= takes the name of one column, in quotes.")
     if columns is None:
-        columns = [str(name) for name in data.columns if name not in (by, weights)]
+        columns = other_columns(data, [by, weights])
     columns = [columns] if isinstance(columns, str) else list(columns)
     for name in labels or {}:
         if name not in [*columns, by]:
