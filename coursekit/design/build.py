@@ -218,7 +218,13 @@ def _read(
     roles |= {name: "number" for variable in numeric for name in variable.columns}
     roles |= {name: "category" for variable in everything for name in variable.categories}
     roles |= {name: "number" for name in numeric_columns if name is not None}
-    return {name: read_column(select(data, name), role) for name, role in roles.items()}
+    chosen = {name: select(data, name) for name in roles}
+    # Everything after this tells columns apart by the names typed, so each may have only one.
+    spellings: dict[object, str] = {}
+    for name, series in chosen.items():
+        if (first := spellings.setdefault(series.name, name)) != name:
+            raise InputError(f"{first!r} and {name!r} are the same column. Spell it one way.")
+    return {name: read_column(chosen[name], role) for name, role in roles.items()}
 
 
 def _any_missing(columns: Iterable[Column], rows: int) -> np.ndarray:
