@@ -108,11 +108,12 @@ def refresh(parser: argparse.ArgumentParser) -> Runner:
     parser.add_argument("lessons", nargs="*", help="such as 10 or 10_doctors; by default, all")
 
     def run(arguments: argparse.Namespace) -> int:
+        from coursekit.publish.folders import lessons
         from coursekit.publish.refresh import glossary, rerun
 
         folder = keys.COURSE / "notebooks"
         chosen = [generate.find_lesson(name, folder, ".ipynb") for name in arguments.lessons]
-        for lesson in chosen or sorted(folder.glob("[0-9][0-9]_*.ipynb")):
+        for lesson in chosen or lessons(keys.COURSE):
             for path in filter(Path.exists, [lesson, keys.COURSE / "solutions" / lesson.name]):
                 rerun(path)
                 print(f"Ran {path.parent.name}/{path.name}", flush=True)

@@ -174,14 +174,14 @@ def _read_numbers(
     series: pd.Series, codes: np.ndarray, distinct: list[Any], labels: list[str], role: str
 ) -> Column | None:
     """The column as numbers; None if it holds categories; an error if it is in between."""
+    if role != "number" and any(labels) and not any(map(_LIKE_NUMBER.fullmatch, labels)):
+        return None
     is_number = [
         bool(_NUMBER.fullmatch(label))
         if isinstance(value, str)
         else isinstance(value, (*_NUMBERS, np.bool_))
         for value, label in zip(distinct, labels, strict=True)
     ]
-    if role != "number" and any(labels) and not any(map(_LIKE_NUMBER.fullmatch, labels)):
-        return None
     sizes = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
     present = [i for i in np.flatnonzero(sizes).tolist() if labels[i]]
     odd = [i for i in present if not is_number[i]]

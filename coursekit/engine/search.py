@@ -95,10 +95,11 @@ class _Search:
             # Inflation takes over some of the spread, but alpha must not start on its plateau.
             found = max([-2.0, *plain[count.stop :]])
             log_alpha = np.full(int(family.kernel.has_alpha), found)
-            any_zero = -self._hurdle()[count.stop :]
+            hurdle = self._hurdle()
+            any_zero = -hurdle[count.stop :]
             lower = likelihood.parts["zero"].coordinates(np.full(len(likelihood.y), -2.5))
             yield np.concatenate([plain[count], any_zero + lower, log_alpha])
-            yield np.concatenate([self._hurdle()[count], any_zero, log_alpha - 1])
+            yield np.concatenate([hurdle[count], any_zero, log_alpha - 1])
         elif not family.kernel.has_alpha:
             poisson = self.best(FAMILIES["poisson"])[1].point.parameters
             yield np.pad(poisson, (0, likelihood.size - len(poisson)))

@@ -10,6 +10,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from coursekit.errors import InputError
+from coursekit.publish.folders import lessons
 
 _GLOSSARY_HEAD = """# Glossary
 
@@ -42,7 +43,7 @@ def rerun(path: Path) -> None:
 def glossary(course: Path) -> str:
     entries: dict[str, str] = {}
     links = defaultdict(list)
-    for path in sorted((course / "notebooks").glob("[0-9][0-9]_*.ipynb")):
+    for path in lessons(course):
         text = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
         terms = text.partition("\n## Terms\n")[2]
         for term, meaning in re.findall(r"^- \*\*(.+?)\*\*(.+)$", terms, re.MULTILINE):
