@@ -17,7 +17,7 @@ import pandas as pd
 import coursekit as ck
 from coursekit.analysis.contrasts import log_ratio
 from coursekit.analysis.terms import likelihood_ratio, wald_test
-from coursekit.engine.families import FAMILIES
+from coursekit.fitting.families import FAMILIES
 from coursekit.inference.choice import default_errors
 
 _STUDIES_A_PLAN = 25  # coding the rows takes longer than fitting them

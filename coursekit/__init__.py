@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from coursekit.analysis.assumptions import choose_family, excess_zeros_test, overdispersion_test
 from coursekit.analysis.contrasts import contrast
 from coursekit.analysis.terms import anova, lrt
+from coursekit.course.practice.authoring import exercise
+from coursekit.course.practice.cards import flashcards
+from coursekit.course.practice.questions import ask
+from coursekit.course.practice.student import check, hint, progress
 from coursekit.data import datasets, dictionary, load
 from coursekit.errors import ConvergenceError, InputError
 from coursekit.model import Model, fit
-from coursekit.practice.authoring import exercise
-from coursekit.practice.cards import flashcards
-from coursekit.practice.questions import ask
-from coursekit.practice.student import check, hint, progress
 from coursekit.reading import read
 from coursekit.tables.coefficients import compare
 from coursekit.tables.descriptive import describe

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from coursekit import lab, unpack
+from coursekit.course import lab, unpack
+from coursekit.course.practice import cards, generate
+from coursekit.course.practice.lookup import COURSE
+from coursekit.course.publish.folders import find_course, lessons
+from coursekit.course.publish.handout import is_handout, make_handout, sets_with_outputs
 from coursekit.errors import InputError, listing, plural
-from coursekit.practice import cards, generate
-from coursekit.practice.lookup import COURSE
-from coursekit.publish.folders import find_course, lessons
-from coursekit.publish.handout import is_handout, make_handout, sets_with_outputs
 
 # A command declares its arguments on the parser, and returns what runs it and gives an exit status.
 Runner = Callable[[argparse.Namespace], int]
@@ -127,7 +127,7 @@ def slides(parser: argparse.ArgumentParser) -> Runner:
 
     def run(arguments: argparse.Namespace) -> int:
         # Imported late, so that the other commands start quickly.
-        from coursekit.publish.slides import export
+        from coursekit.course.publish.slides import export
 
         print(f"Open {export(find_course(), arguments.output.expanduser().resolve())}")
         return 0
@@ -141,7 +141,7 @@ def site(parser: argparse.ArgumentParser) -> Runner:
     parser.add_argument("--no-solutions", action="store_true", help="leave out solutions/")
 
     def run(arguments: argparse.Namespace) -> int:
-        from coursekit.publish.site import build
+        from coursekit.course.publish.site import build
 
         folder = arguments.output.expanduser().resolve()
         print(f"Open {build(find_course(), folder, solutions=not arguments.no_solutions)}")
@@ -155,7 +155,7 @@ def refresh(parser: argparse.ArgumentParser) -> Runner:
     parser.add_argument("lessons", nargs="*", help="such as 10 or 10_doctors; by default, all")
 
     def run(arguments: argparse.Namespace) -> int:
-        from coursekit.publish.refresh import rerun, save_glossary
+        from coursekit.course.publish.refresh import rerun, save_glossary
 
         course = find_course()
         folder = course / "notebooks"

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from coursekit.errors import InputError, unknown
-from coursekit.render import Table
+from coursekit.tables.table import Table
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the data inside the package; a clone keeps it alongside.

@@ -6,13 +6,13 @@ import pandas as pd
 
 from coursekit.analysis import frequencies, prediction, residuals
 from coursekit.design.build import build_design
-from coursekit.engine.families import find_family
+from coursekit.fitting.families import find_family
 from coursekit.inference.choice import default_errors, requested_errors
-from coursekit.render import Table
 from coursekit.result import Result
 from coursekit.tables.cautions import cautions
 from coursekit.tables.coefficients import model_table
 from coursekit.tables.equation import Equation, equation
+from coursekit.tables.table import Table
 from coursekit.working import working
 
 

@@ -11,12 +11,12 @@ import pandas as pd
 from coursekit.design.build import Design
 from coursekit.design.coding import Regressor
 from coursekit.design.predictor import Predictor
-from coursekit.engine import deviance
-from coursekit.engine.families import NB2, Family
-from coursekit.engine.likelihood import Likelihood
-from coursekit.engine.profile import profile_limit
-from coursekit.engine.search import maximise
 from coursekit.errors import InputError, require_choice
+from coursekit.fitting import deviance
+from coursekit.fitting.families import NB2, Family
+from coursekit.fitting.likelihood import Likelihood
+from coursekit.fitting.profile import profile_limit
+from coursekit.fitting.search import maximise
 from coursekit.inference.choice import covariance_type
 from coursekit.inference.covariance import Uncertainty
 from coursekit.inference.dispersion import Dispersion

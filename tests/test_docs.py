@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import coursekit as ck
-from coursekit.publish.refresh import glossary
+from coursekit.course.publish.refresh import glossary
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

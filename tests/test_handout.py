@@ -9,7 +9,7 @@ from test_links import PATTERNS, broken_links
 
 import coursekit as ck
 from coursekit.cli import main
-from coursekit.links import page_with_links
+from coursekit.course.links import page_with_links
 
 LESSON = "notebooks/04_offsets.ipynb"
 MY_LINKS = (
@@ -101,7 +101,7 @@ def test_the_instructors_own_sets_questions_and_cards_work_in_it(course, monkeyp
     assert main(["handout", "../handout"]) == 0
     monkeypatch.chdir(course.parent / "handout/exercises")
     shutil.rmtree(course)
-    monkeypatch.setattr("coursekit.practice.student.latest", {})
+    monkeypatch.setattr("coursekit.course.practice.student.latest", {})
     assert ck.check("mine-1", 2.5)
     assert ck.check("start-1", 7.5)
     assert not ck.check("start-1", (136 / 95655) / (14 / 29463))  # right by the package's key

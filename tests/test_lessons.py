@@ -7,8 +7,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from coursekit.practice import cards, keys
-from coursekit.publish.refresh import rerun
+from coursekit.course.practice import cards, keys
+from coursekit.course.publish.refresh import rerun
 
 LESSONS = sorted((Path(__file__).parents[1] / "notebooks").glob("[0-9][0-9]_*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=[path.stem for path in LESSONS])

@@ -16,7 +16,7 @@ from support import (
 )
 
 import coursekit as ck
-from coursekit.engine import newton
+from coursekit.fitting import newton
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 

@@ -9,7 +9,7 @@ import pytest
 from bs4 import BeautifulSoup
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
 
-from coursekit.unpack import unpack
+from coursekit.course.unpack import unpack
 
 ROOT = Path(__file__).parents[1]
 PATTERNS = ["docs/*.md", "notebooks/*.ipynb", "exercises/*.ipynb", "solutions/*.ipynb"]

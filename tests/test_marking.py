@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from statsmodels.discrete import truncated_model
 
 import coursekit as ck
-from coursekit.practice import authoring, keys, student
+from coursekit.course.practice import authoring, keys, student
 
 STUDENTS = ck.load("phd_articles")
 SEIZURES = ck.load("seizures")

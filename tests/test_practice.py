@@ -17,10 +17,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import coursekit as ck
 from coursekit import cli
-from coursekit.practice import authoring, generate, keys, markup, student
-from coursekit.practice.feedback import Note
-from coursekit.practice.marking import mark
-from coursekit.practice.mistakes import USUAL
+from coursekit.course.practice import authoring, generate, keys, markup, student
+from coursekit.course.practice.feedback import Note
+from coursekit.course.practice.marking import mark
+from coursekit.course.practice.mistakes import USUAL
 
 DOCTORS = ck.load("doll_hill").assign(
     score=lambda d: d["age"].cat.codes + 1.0,

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import coursekit as ck
-from coursekit.practice import generate, keys, questions
+from coursekit.course.practice import generate, keys, questions
 
 ROOT = Path(__file__).parents[1]
 SOLUTIONS = sorted((ROOT / "solutions").glob("*.ipynb"))

@@ -12,7 +12,7 @@ from scipy import stats
 from support import FAMILIES, WITH_LIKELIHOOD, assert_same_fit, fit_simulated, simulated
 
 import coursekit as ck
-from coursekit.engine.kernels import NegativeBinomial
+from coursekit.fitting.kernels import NegativeBinomial
 
 families, seeds = st.sampled_from(FAMILIES), st.integers(0, 1000)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import coursekit as ck
-from coursekit.practice import cards, generate, keys, markup, student
+from coursekit.course.practice import cards, generate, keys, markup, student
 
 FILE = r"""version = 1
 

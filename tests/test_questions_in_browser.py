@@ -5,7 +5,7 @@ from browsing import chromium, jupyterlab
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 from playwright.sync_api import expect
 
-from coursekit.practice.questions import Option, Question
+from coursekit.course.practice.questions import Option, Question
 
 QUESTION = Question(
     r"Does <b> in `a$b` cost \$5 or \$6, if $\mu<1$?",

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 import coursekit as ck
-from coursekit.practice import authoring, cards, keys, marking, models, student
+from coursekit.course.practice import authoring, cards, keys, marking, models, student
 
 RELEASED = Path(__file__).parent / "released"
 ANSWERS = json.loads((RELEASED / "answers.json").read_bytes())

@@ -16,8 +16,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from playwright.sync_api import expect
 
 import coursekit as ck
-from coursekit.practice.questions import Option, Question
-from coursekit.publish.folders import lessons
+from coursekit.course.practice.questions import Option, Question
+from coursekit.course.publish.folders import lessons
 
 
 def build(course, folder, *options):

@@ -14,9 +14,9 @@ from playwright.sync_api import expect
 from slide_measure import MEASURE, faults, lecture_hall, walk
 
 import coursekit as ck
-from coursekit.practice.questions import Option, Question
-from coursekit.publish.folders import lessons
-from coursekit.publish.slides import export
+from coursekit.course.practice.questions import Option, Question
+from coursekit.course.publish.folders import lessons
+from coursekit.course.publish.slides import export
 
 every_lesson = pytest.mark.parametrize("lesson", lessons(ROOT), ids=lambda path: path.stem)
 both_kinds = pytest.mark.parametrize("kind", ["static", "live"])

@@ -8,7 +8,7 @@ import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from coursekit.cli import main
-from coursekit.publish.maths import mathml
+from coursekit.course.publish.maths import mathml
 
 
 def write_lesson(course, name, text):

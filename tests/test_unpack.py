@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from coursekit import InputError, cli
-from coursekit.unpack import RECORD, unpack
+from coursekit.course.unpack import RECORD, unpack
 
 ROOT = Path(__file__).parents[1]
 RELEASED = "237a62c"

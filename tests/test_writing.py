@@ -18,9 +18,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import coursekit as ck
 from coursekit import cli
-from coursekit.publish import refresh
-from coursekit.publish.folders import deliver
-from coursekit.unpack import unpack
+from coursekit.course.publish import refresh
+from coursekit.course.publish.folders import deliver
+from coursekit.course.unpack import unpack
 from coursekit.writing import write_file
 
 PACKAGE = Path(ck.__file__).parent

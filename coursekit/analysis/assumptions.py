@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from coursekit.analysis.nesting import require_models
 from coursekit.analysis.terms import boundary_note, likelihood_ratio
 from coursekit.design.predictor import Predictor
-from coursekit.engine.families import FAMILIES, NB2, POISSON, Family
 from coursekit.errors import InputError, require_choice
-from coursekit.nesting import require_models
-from coursekit.render import Table
+from coursekit.fitting.families import FAMILIES, NB2, POISSON, Family
 from coursekit.result import Result
 from coursekit.tables.notes import dispersion_name
 from coursekit.tables.numbers import fixed
 from coursekit.tables.summary import hypothesis_table
+from coursekit.tables.table import Table
 
 # Small means shift the deviance by about sum(1 / (6 mean)). The limit is in standard deviations.
 _MOST_DEVIANCE_SHIFT = 0.1

@@ -9,14 +9,14 @@ import pandas as pd
 
 from coursekit.analysis.averages import log_averages, read_settings
 from coursekit.analysis.dependence import require_free_to_move, same_at_both_ends
+from coursekit.analysis.nesting import require_models
 from coursekit.design.columns import Factor, Values, as_factor, level_label
 from coursekit.errors import InputError, listing, require_choice, unknown
-from coursekit.nesting import require_models
-from coursekit.render import Table
 from coursekit.result import Result
 from coursekit.tables.cautions import dispersion_notes
 from coursekit.tables.notes import interval_note
 from coursekit.tables.numbers import estimate_cells, p_text, percent
+from coursekit.tables.table import Table
 
 Setting = Mapping[str, Any]
 

@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from coursekit.design.build import Design, require_finite_offset, require_frame
 from coursekit.design.columns import Values
-from coursekit.engine.families import Family, Linear
 from coursekit.errors import InputError, plural, require_choice, require_count
+from coursekit.fitting.families import Family, Linear
 from coursekit.result import Result
 from coursekit.rows import row_name
 from coursekit.working import working

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from coursekit.analysis.prediction import Rows, log_mean
-from coursekit.engine import deviance
 from coursekit.errors import require_choice, require_count
+from coursekit.fitting import deviance
 from coursekit.inference.covariance import variances
 from coursekit.result import Result
 from coursekit.working import working

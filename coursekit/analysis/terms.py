@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from coursekit.analysis.nesting import boundaries_between, require_models
 from coursekit.design.formula import Term, term_name
 from coursekit.errors import InputError, listing, require_choice
 from coursekit.inference.covariance import JointTest
-from coursekit.nesting import boundaries_between, require_models
-from coursekit.render import Table
 from coursekit.result import Result
 from coursekit.tables.numbers import fixed, p_text
 from coursekit.tables.summary import hypothesis_table
+from coursekit.tables.table import Table
 from coursekit.working import working
 
 

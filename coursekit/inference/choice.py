@@ -1,8 +1,8 @@
 """Which kind of standard error a fit gets."""
 
 from coursekit.design.build import Design
-from coursekit.engine.families import Family
 from coursekit.errors import InputError, require_choice
+from coursekit.fitting.families import Family
 from coursekit.inference.covariance import Covariance
 from coursekit.inference.quasi import QuasiCovariance
 from coursekit.inference.sandwich import CorrectedSandwich, Sandwich, SandwichHC1, SurveySandwich

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from coursekit.engine.families import POISSON
+from coursekit.fitting.families import POISSON
 from coursekit.inference.estimate import Estimate
 
 # Pearson's statistic has variance 2 df + sum(1 / mean). Past this, the second term is over 2/3.

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from coursekit.design.build import Design
-from coursekit.engine.families import Family
-from coursekit.engine.likelihood import NEGLIGIBLE
-from coursekit.engine.solution import Solution
+from coursekit.fitting.families import Family
+from coursekit.fitting.likelihood import NEGLIGIBLE
+from coursekit.fitting.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from coursekit.engine.solution import Solution
+from coursekit.fitting.solution import Solution
 from coursekit.inference.estimate import Estimate
 
 _FULL_LEVERAGE = 1 - 1e-7

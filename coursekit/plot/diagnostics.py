@@ -10,8 +10,8 @@ from scipy import special
 
 from coursekit.analysis import residuals as measures
 from coursekit.analysis.frequencies import copies
+from coursekit.analysis.nesting import require_models, require_same_rows
 from coursekit.errors import require_count
-from coursekit.nesting import require_models, require_same_rows
 from coursekit.plot import style
 from coursekit.plot.style import COLOURS, GREY, axes, binned, styled, thinned
 from coursekit.plot.wording import Labels, Wording, in_sentence, model_titles

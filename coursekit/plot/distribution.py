@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
 from coursekit.analysis.frequencies import frequencies, observed_frequencies
+from coursekit.analysis.nesting import require_models, require_same_rows
 from coursekit.design.counts import read_counts
 from coursekit.errors import InputError
-from coursekit.nesting import require_models, require_same_rows
 from coursekit.plot import style
 from coursekit.plot.style import COLOURS, GREY, LIGHT_GREY, axes, legend, literal, look, styled
 from coursekit.plot.wording import Labels, Wording, model_titles

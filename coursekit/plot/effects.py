@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from coursekit.analysis.averages import log_average_exposures, log_averages
+from coursekit.analysis.nesting import require_same_rows
 from coursekit.design.columns import level_label
 from coursekit.errors import InputError, listing, require_count, require_level
-from coursekit.nesting import require_same_rows
 from coursekit.plot import settings, style
 from coursekit.plot.observed import Points, observed_points
 from coursekit.plot.settings import MOST_GROUPS, Grid

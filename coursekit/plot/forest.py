@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from coursekit.analysis.nesting import require_models
 from coursekit.design.coding import Regressor
 from coursekit.design.columns import Factor
 from coursekit.design.formula import term_name
 from coursekit.design.ordering import natural_order
 from coursekit.errors import InputError, require_choice, unknown
-from coursekit.nesting import require_models
 from coursekit.plot import style
 from coursekit.plot.wording import Labels, Wording, model_titles
 from coursekit.result import Result

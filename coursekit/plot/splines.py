@@ -7,13 +7,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
+from coursekit.analysis.nesting import require_models
 from coursekit.design import bases
 from coursekit.design.build import Design
 from coursekit.design.expressions import Evaluator
 from coursekit.design.formula import Variable
 from coursekit.design.syntax import quoted
 from coursekit.errors import InputError
-from coursekit.nesting import require_models
 from coursekit.plot import settings, style
 from coursekit.plot.effects import predictions
 from coursekit.plot.wording import Labels, Wording

@@ -6,8 +6,8 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from coursekit.engine.families import NB2
 from coursekit.errors import listing, plural
+from coursekit.fitting.families import NB2
 from coursekit.result import Result
 
 _FEW = 30  # residual degrees of freedom

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from coursekit.analysis.nesting import require_same_rows
 from coursekit.design.coding import Piece
 from coursekit.errors import InputError, unknown
-from coursekit.nesting import require_same_rows
-from coursekit.render import INDENT, Table
 from coursekit.result import Result
 from coursekit.tables import notes
 from coursekit.tables.cautions import cautions
 from coursekit.tables.numbers import estimate_cells, fixed, p_text, percent, significant
+from coursekit.tables.table import INDENT, Table
 
 Labels = Mapping[str, str]
 

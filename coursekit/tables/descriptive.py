@@ -9,9 +9,9 @@ from coursekit.design.build import require_frame
 from coursekit.design.columns import other_columns, read_column, select
 from coursekit.design.weights import read_weights
 from coursekit.errors import InputError, unknown
-from coursekit.render import INDENT, Table
 from coursekit.tables.column_summaries import MOST_LEVELS, Group, shown_categories, summarise
 from coursekit.tables.numbers import fixed
+from coursekit.tables.table import INDENT, Table
 
 
 def describe(

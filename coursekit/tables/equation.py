@@ -9,9 +9,9 @@ import numpy as np
 
 from coursekit.design.coding import Piece
 from coursekit.design.sides import exposure_text
-from coursekit.render import LATEX_MATHS, exported
 from coursekit.result import Result
 from coursekit.tables.numbers import significant
+from coursekit.tables.table import LATEX_MATHS, exported
 
 _LINE_LENGTH = 64
 # Escapes inside \text{} differ between LaTeX and MathJax; in maths mode they agree.

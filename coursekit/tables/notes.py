@@ -4,7 +4,7 @@ import numpy as np
 
 from coursekit.design.build import Design
 from coursekit.design.expressions import BASES
-from coursekit.engine.families import NB2
+from coursekit.fitting.families import NB2
 from coursekit.inference.covariance import Uncertainty
 from coursekit.result import Result
 from coursekit.tables.numbers import fixed, significant

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from coursekit.render import Table
 from coursekit.tables.numbers import fixed, p_text
+from coursekit.tables.table import Table
 
 
 def hypothesis_table(

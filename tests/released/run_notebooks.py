@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 
 import coursekit as ck
-from coursekit.practice import generate
+from coursekit.course.practice import generate
 
 
 def lacks_its_download(notebook):

@@ -1,0 +1,1 @@
+"""What runs the course: exercises, publishing and launching. No statistics lives here."""

@@ -1,0 +1,156 @@
+"""Tell models apart by a few totals, which hold no row of the data.
+
+The totals do not change with the order of rows or terms, the reference level, the centring of a
+predictor or the exposure's unit, and no optimiser has a hand in them.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from coursekit.course.practice import from_statsmodels
+from coursekit.course.practice.feedback import wrong_type
+from coursekit.course.practice.specification import Part, Specification
+from coursekit.model import Model
+
+Signature = Mapping[str, Any]
+_SANDWICH_ERRORS = ("robust", "cluster", "HC0", "HC1")
+
+
+def signature(model: Any) -> Signature:
+    return _totals(_specification(model))
+
+
+def column_totals(model: Any) -> list[list[float]]:
+    """Each column's mean and spread. Unlike the signature, these change with a predictor's unit."""
+    specified = _specification(model)
+    matrix = np.column_stack([part.matrix for part in specified.parts.values()])
+    means = np.average(matrix, axis=0, weights=specified.weights)
+    spreads = np.sqrt(np.average((matrix - means) ** 2, axis=0, weights=specified.weights))
+    return np.column_stack([means, spreads]).tolist()
+
+
+def columns_not_in(columns: list[list[float]], others: list[list[float]]) -> list[list[float]]:
+    return [column for column in columns if not any(_close(column, other) for other in others)]
+
+
+def differences(given: Signature, wanted: Signature, any_se: bool = False) -> list[str]:
+    """A sentence for each way in which the models differ; none if they are equivalent."""
+    found = []
+    if _family(given) != _family(wanted):
+        found.append(f"The **family** is not the one asked for: yours is `{given['family']}`.")
+    if given["rows"] != wanted["rows"]:
+        more = "more" if given["rows"] > wanted["rows"] else "fewer"
+        return [
+            *found,
+            f"Your model uses {given['rows']:,} **rows**, {more} than it should. Check the data "
+            "set, any filter, and whether a predictor has missing values. If a row stands for "
+            "several people, check the weights and their kind.",
+        ]
+    if not _close(given["counts"], wanted["counts"]):
+        advice = "Check the rows, any weights, and the column left of the `~`."
+        return [*found, f"The **counts** differ. {advice}"]
+    for name, part in given["parts"].items():
+        if name in wanted["parts"]:
+            where = f"The {name} part" if len(given["parts"]) > 1 else "Your model"
+            found += _part_differences(where, part, wanted["parts"][name])
+    return found if any_se else found + _error_differences(given, wanted)
+
+
+def _specification(model: Any) -> Specification:
+    if isinstance(model, Model):
+        design = model.design
+        parts = {name: Part(p.matrix, p.basis, p.offset) for name, p in design.parts.items()}
+        y, weights = design.y, design.weights
+        return Specification(model.family, model.se, y, weights, parts, design.clusters)
+    if type(model).__module__.startswith("statsmodels"):
+        return from_statsmodels.specification(model)
+    raise wrong_type("a fitted model, as `ck.fit(...)` returns it", model)
+
+
+def _family(model: Signature) -> str:
+    # With errors that make no use of φ, quasi-Poisson is Poisson.
+    is_poisson = model["family"] == "quasipoisson" and model["se"] != "model"
+    return "poisson" if is_poisson else model["family"]
+
+
+def _clusters(model: Signature) -> list[float]:
+    """Their number and spread. Clusters of one row each are no clusters."""
+    return [] if model["clusters"][:1] == [model["rows"]] else model["clusters"]
+
+
+def _error_differences(given: Signature, wanted: Signature) -> list[str]:
+    accepted = _SANDWICH_ERRORS if wanted["se"] in ("robust", "cluster") else [wanted["se"]]
+    if given["se"] not in accepted or bool(_clusters(given)) != bool(_clusters(wanted)):
+        return [f"The **standard errors** are not of the kind asked for: {_errors_of(given)}."]
+    if not _close(_clusters(given), _clusters(wanted)):
+        return ["The **standard errors** are clustered on the wrong groups."]
+    return []
+
+
+def _errors_of(model: Signature) -> str:
+    if model["se"] == "model":
+        return "yours are model-based"
+    kind = "robust" if model["se"] == "cluster" else model["se"]
+    return f"yours are {kind} errors, {'with' if _clusters(model) else 'without'} clusters"
+
+
+def _part_differences(where: str, given: Signature, wanted: Signature) -> list[str]:
+    found = []
+    if not _close(given["offset"], wanted["offset"]):
+        if not any(given["offset"]):
+            found.append(f"{where} has no **exposure**. Did every row have the same time at risk?")
+        elif not any(wanted["offset"]):
+            found.append(f"{where} has an **exposure**, and this question calls for none there.")
+        else:
+            found.append(
+                f"{where} has the wrong **exposure**. Check the column, and that it is logged "
+                "once: `exposure=` takes the log for you, and `offset()` does not."
+            )
+    if given["rank"] != wanted["rank"]:
+        amount = "many" if given["rank"] > wanted["rank"] else "few"
+        found.append(
+            f"{where} has too {amount} coefficients. Check its **terms**: the predictors, the "
+            "interactions, and which columns are numbers and which are categories."
+        )
+    elif wanted["span"] is not None and not _close(given["span"], wanted["span"]):
+        found.append(
+            f"{where} has the right number of coefficients, but other **terms**. "
+            "Check each predictor and how it is transformed."
+        )
+    return found
+
+
+def _close(first: list[float], second: list[float]) -> bool:
+    return len(first) == len(second) and np.allclose(first, second, rtol=1e-7, atol=1e-9)
+
+
+def _totals(model: Specification) -> Signature:
+    y, weights, clusters = model.y, model.weights, model.clusters
+    if model.se == "survey":  # the weights' unit does not matter, and they are not rows
+        weights = weights * np.count_nonzero(weights) / weights.sum()
+    share = weights / weights.sum()
+    # How much of each of these a design explains depends only on the space that it spans.
+    probes = np.column_stack([np.ones(len(y)), y, np.log1p(y), np.cos(y)]) * np.sqrt(share)[:, None]
+    probes /= np.linalg.norm(probes, axis=0)
+
+    def of_part(matrix: np.ndarray, offset: np.ndarray) -> Signature:
+        weighted = matrix * np.sqrt(share)[:, None]
+        solution, _, rank, _ = np.linalg.lstsq(weighted, probes)
+        span = ((weighted @ solution) ** 2).sum(axis=0)
+        if np.isclose(span[0], 1, rtol=1e-9):  # an intercept absorbs the exposure's unit
+            offset = offset - share @ offset
+        moments = np.array([np.sqrt(share @ offset**2), share @ (offset * np.log1p(y))])
+        moments[np.abs(moments) < 1e-10] = 0
+        return {"rank": int(rank), "span": span.tolist(), "offset": moments.tolist()}
+
+    totals = None if clusters is None else np.bincount(clusters, weights * y)
+    return {
+        "family": model.family,
+        "se": model.se,
+        "rows": round(weights.sum()),
+        "counts": [float(share @ y), float(share @ np.log1p(y))],
+        "parts": {name: of_part(part.basis, part.offset) for name, part in model.parts.items()},
+        "clusters": [] if totals is None else [len(totals), float(totals.std())],
+    }
