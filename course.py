@@ -187,7 +187,6 @@ def hand_over(arguments: list[str], env: dict[str, str]) -> int:
     # The link that pip made is not enough: macOS hides .pth files in folders that iCloud syncs,
     # and Python skips hidden ones. Kernels inherit this.
     env = env | {"PYTHONPATH": str(ROOT)}
-    os.chdir(ROOT)
     if sys.platform != "win32":
         os.execve(PYTHON, command, env)
     # Windows has no true exec. The child gets Ctrl-C too, and we wait for it to finish.
@@ -205,7 +204,9 @@ def test(extra: list[str]) -> int:
     workers = ["--numprocesses=auto", "--maxprocesses=8", "--dist=loadscope"]
     libraries = ["OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"]
     one_thread = {f"{library}_THREADS": "1" for library in libraries}
-    return hand_over(["-m", "pytest", *notebooks, *workers, *extra], environment() | one_thread)
+    env = environment() | one_thread
+    os.chdir(ROOT)
+    return hand_over(["-m", "pytest", *notebooks, *workers, *extra], env)
 
 
 def site(extra: list[str]) -> int:
@@ -214,20 +215,16 @@ def site(extra: list[str]) -> int:
     return coursekit("site", extra)
 
 
-def handout(extra: list[str]) -> int:
-    # Named from where the user is, before we move to the course's folder.
-    named = [word if word.startswith("-") else Path(word).expanduser().resolve() for word in extra]
-    return coursekit("handout", [str(word) for word in named])
-
-
 def coursekit(command: str, extra: list[str]) -> int:
-    return hand_over(["-m", "coursekit.cli", command, *extra], environment())
+    # From where the user is, which decides the copy of the course and what a relative path means.
+    # -P keeps a random.py there from being taken for Python's own.
+    return hand_over(["-P", "-m", "coursekit.cli", command, *extra], environment())
 
 
 def main(arguments: list[str]) -> int:
     commands: dict[str, Callable[[list[str]], int]] = {"start": start, "test": test}
-    commands.update(site=site, handout=handout)
-    for name in ("slides", "exercises", "anki", "refresh"):
+    commands.update(site=site)
+    for name in ("handout", "slides", "exercises", "anki", "refresh"):
         commands[name] = partial(coursekit, name)
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__)

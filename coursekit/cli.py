@@ -8,7 +8,7 @@ from pathlib import Path
 from coursekit.course import lab, unpack
 from coursekit.course.practice import cards, generate
 from coursekit.course.practice.lookup import COURSE
-from coursekit.course.publish.folders import find_course, lessons
+from coursekit.course.publish.folders import find_course, lessons, output_folder
 from coursekit.course.publish.handout import is_handout, make_handout, sets_with_outputs
 from coursekit.errors import InputError, listing, plural
 
@@ -123,13 +123,15 @@ def handout(parser: argparse.ArgumentParser) -> Runner:
 
 def slides(parser: argparse.ArgumentParser) -> Runner:
     """Export the lessons as slides that need no kernel and no network."""
-    parser.add_argument("-o", "--output", type=Path, default="build/slides", help="a folder")
+    parser.add_argument("-o", "--output", type=Path, help="a folder; by default, build/slides")
 
     def run(arguments: argparse.Namespace) -> int:
         # Imported late, so that the other commands start quickly.
         from coursekit.course.publish.slides import export
 
-        print(f"Open {export(find_course(), arguments.output.expanduser().resolve())}")
+        course, folder = find_course(), output_folder(arguments.output, "slides")
+        print(f"Making slides of the course in {course}", flush=True)
+        print(f"Open {export(course, folder)}")
         return 0
 
     return run
@@ -137,14 +139,15 @@ def slides(parser: argparse.ArgumentParser) -> Runner:
 
 def site(parser: argparse.ArgumentParser) -> Runner:
     """Build a searchable reading site of the lessons, problem sets and docs."""
-    parser.add_argument("-o", "--output", type=Path, default="build/site", help="a folder")
+    parser.add_argument("-o", "--output", type=Path, help="a folder; by default, build/site")
     parser.add_argument("--no-solutions", action="store_true", help="leave out solutions/")
 
     def run(arguments: argparse.Namespace) -> int:
         from coursekit.course.publish.site import build
 
-        folder = arguments.output.expanduser().resolve()
-        print(f"Open {build(find_course(), folder, solutions=not arguments.no_solutions)}")
+        course, folder = find_course(), output_folder(arguments.output, "site")
+        print(f"Making a site of the course in {course}", flush=True)
+        print(f"Open {build(course, folder, solutions=not arguments.no_solutions)}")
         return 0
 
     return run

@@ -170,13 +170,6 @@ def test_a_failed_install_is_put_down_to_its_cause(project, tmp_path):
     assert advice_on("ERROR: something new").startswith("pip's reason is above")
 
 
-def test_a_handout_is_named_from_where_the_user_is(tmp_path, monkeypatch):
-    handout = runpy.run_path(str(LAUNCHER))["handout"]
-    handout.__globals__["coursekit"] = lambda *arguments: arguments
-    monkeypatch.chdir(tmp_path)
-    assert handout(["out"]) == ("handout", [str(tmp_path / "out")])
-
-
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one Windows process")
 def test_start_overrules_the_users_jupyter_settings(project, tmp_path):
     (project / "notebooks").mkdir()

@@ -18,8 +18,20 @@ def lessons(course: Path) -> list[Path]:
 
 def find_course() -> Path:
     """The copy of the course that we are in, with its owner's edits, or else the installed one."""
+    return _copy_around_us() or COURSE
+
+
+def output_folder(chosen: Path | None, name: str) -> Path:
+    """The folder that was chosen, or else build/`name` at the top of the copy that we are in."""
+    if chosen:
+        return chosen.expanduser().resolve()
+    # Not inside notebooks/ or docs/, from where a handout would take it along.
+    return (_copy_around_us() or Path.cwd()) / "build" / name
+
+
+def _copy_around_us() -> Path | None:
     here = Path.cwd()
-    return next((folder for folder in [here, *here.parents] if lessons(folder)), COURSE)
+    return next(filter(lessons, [here, *here.parents]), None)
 
 
 def read_notebook(path: Path) -> Any:
