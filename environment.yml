@@ -11,7 +11,6 @@ dependencies:
   - ipython=9.17
   - ipywidgets=8.1
   - jupyterlab=4.6
-  - latex2mathml=3.77
   - matplotlib-base=3.11
   - nbclient=0.11
   - nbconvert-core=7.17
@@ -35,4 +34,5 @@ dependencies:
   - pip
   - pip:
       - jupyterlab-deck==0.2.0
+      - math-core==0.9.0
       - --editable .

@@ -29,7 +29,7 @@ def test_the_conda_environment_matches_pyproject():
     *from_pip, project = pip["pip"]
     # conda-forge's plain matplotlib brings Qt with it, and its plain nbconvert brings pandoc.
     pins = dict(
-        re.split("=+", re.sub("-(base|core)=", "=", pin))
+        re.split("=+", re.sub("-(base|core)=(?!=)", "=", pin))
         for pin in [*packages, *from_pip]
         if pin != "pip"
     )

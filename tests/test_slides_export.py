@@ -85,7 +85,7 @@ def test_bad_input_is_named(course, capsys):
 @pytest.mark.parametrize(
     ("latex", "shown"),
     [
-        (r"\log \mu = -1{,}000 / t", "logμ=−1,000/t"),
+        (r"\log \mu = -1{,}000 / t", "log\N{FUNCTION APPLICATION}μ=−1,000/t"),
         (r"\Big(\sum x\Big)^{-1}", "(∑x)−1"),
         (r"\text{a<b} < 2", "a<b<2"),
         (r"\begin{aligned} a &= b \\ c &= d \end{aligned}", "a=bc=d"),
