@@ -95,7 +95,7 @@ def student_copy(solution: Notebook, exercises: dict[str, Exercise]) -> Notebook
                 cells += _answer_cells(call, exercises[seen[-1]], cells[question_start:])
                 question_start = len(cells)
         if not calls and "solution" not in cell["metadata"].get("tags", []):
-            cells.append((kind, source))
+            cells.append((kind, re.sub(r"^# Solutions (?=\d+:)", "# Problem set ", source)))
     if seen != [*exercises]:
         raise InputError(f"Each id needs one ck.exercise(...) call of its own. Found: {seen}.")
     if ("code", f'ck.progress("{prefix}")') not in cells[question_start:]:
