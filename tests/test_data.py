@@ -24,7 +24,11 @@ from coursekit.errors import InputError
 FOLDER = Path(__file__).parents[1] / "datasets"
 CATALOGUE = tomllib.loads((FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
 BUNDLED = [name for name, entry in CATALOGUE.items() if "download" not in entry]
-MISSING = {"measles": {"population": 64}, "chicago_deaths": {"pm10": 251}}
+MISSING = {
+    "measles": {"population": 64},
+    "chicago_deaths": {"pm10": 251},
+    "light_chains": {"creatinine": 1350},
+}
 MADE_UP = b"id,sex,shared_syr\n1,F,3\n2,M,\n"
 
 
@@ -75,6 +79,7 @@ def test_every_column_has_a_short_label_in_words(name):
         ("seizures", "treatment", "placebo"),
         ("bike_hires", "weather", "clear"),
         ("chicago_deaths", "weekday", "Monday"),
+        ("pancreatitis", "arm", "placebo"),
     ],
 )
 def test_reference_levels_are_the_textbooks(name, column, reference):
@@ -103,6 +108,22 @@ def test_figures_quoted_in_the_catalogue():
     assert (hires["hires"].min(), (hires["weather"] == "heavy rain or snow").sum()) == (1, 1)
     days = load("chicago_deaths")
     assert days["date"].dt.day_name().tolist() == days["weekday"].tolist()
+
+
+def test_figures_quoted_for_the_data_on_groups_time_and_risk():
+    nations_of_regions = load("melanoma").groupby("region")["nation"].nunique()
+    assert nations_of_regions.tolist() == [1] * 78
+    trial = load("pancreatitis")
+    by_arm = trial.groupby("arm", observed=True)["pancreatitis"].agg(["sum", "size"])
+    assert by_arm.to_numpy().tolist() == [[52, 307], [27, 295]]  # as in the paper
+    assert trial.query("site == 'Case'")["pancreatitis"].tolist() == [0, 0, 0]
+    belts = load("seat_belts")
+    assert belts["t"].tolist() == (12 * (belts["year"] - 1969) + belts["month"]).tolist()
+    assert belts["law"].tolist() == [0] * 169 + [1] * 23
+    assert load("light_chains").query("days == 0")["died"].tolist() == [1, 1, 1]
+    assert (load("takeover_bids")["bids"] == 1).mean() == 0.5
+    policies = load("car_claims")
+    assert (round((policies["claims"] == 0).mean(), 2), policies["value"].min()) == (0.94, 0)
 
 
 @pytest.mark.parametrize("function", [load, dictionary])
