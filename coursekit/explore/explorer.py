@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from coursekit.plot.style import STYLE, styled
 
 WIDTH, HEIGHT = 1000, 400  # pixels: with the sliders, this fits a 1280 × 720 slide
+_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 # No colours here, so that the labels follow Jupyter's theme.
 _CSS = """<style>
 .ck-slider { --jp-widgets-font-size: 18px; flex-wrap: wrap; }
@@ -72,15 +73,24 @@ class Explorer:
         return self._headline.get_text()
 
     @styled
-    def _redraw(self) -> None:
+    def frame(self, **values: Any) -> bytes:
+        """The PNG for a value of each slider, by name. It sets `headline`, and moves no widget.
+
+        >>> explorer = ck.explore.rate_ratio()
+        >>> explorer.frame(age="35-44")[1:4], "rate ratio 5.74" in explorer.headline
+        (b'PNG', True)
+        """
         for ax in self.figure.axes:
             for artist in [*ax.lines, *ax.collections, *ax.texts, *filter(None, [ax.legend_])]:
                 artist.remove()
-        values = {name: control.value for name, control in self.sliders.items()}
         self._headline.set_text(self._draw(*self.figure.axes, **values))
         png = io.BytesIO()
         self._canvas.print_png(png, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-        self._png = base64.b64encode(png.getvalue()).decode()
+        return png.getvalue()
+
+    def _redraw(self) -> None:
+        values = {name: control.value for name, control in self.sliders.items()}
+        self._png = base64.b64encode(self.frame(**values)).decode()
         self._alt = f"{self.description} {self.headline}"
         self.image.value = (
             f'<img src="data:image/png;base64,{self._png}" alt="{html.escape(self._alt)}" '
@@ -89,8 +99,11 @@ class Explorer:
         )
 
     def __repr__(self) -> str:
+        # The JupyterLab extension knows an explorer by these last words.
         return f"{self.description} Run this cell in Jupyter to move the sliders."
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        still = {"image/png": self._png, "text/plain": repr(self)}
-        return self.widget._repr_mimebundle_() | still, {"image/png": {"alt": self._alt}}
+        # Written out, since ipywidgets 7, which Colab holds, has no method that gives it.
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
+        data = {_WIDGET_VIEW: view, "image/png": self._png, "text/plain": repr(self)}
+        return data, {"image/png": {"alt": self._alt}}
