@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from coursekit.analysis.assumptions import choose_family, excess_zeros_test, overdispersion_test
 from coursekit.analysis.contrasts import contrast
+from coursekit.analysis.follow_up import split_time
 from coursekit.analysis.terms import anova, lrt
 from coursekit.course.practice.authoring import exercise
 from coursekit.course.practice.cards import flashcards
@@ -17,6 +18,7 @@ from coursekit.model import Model, fit
 from coursekit.reading import read
 from coursekit.tables.coefficients import compare
 from coursekit.tables.descriptive import describe
+from coursekit.tables.rates import rates
 
 __all__ = [
     "ConvergenceError",
@@ -42,7 +44,9 @@ __all__ = [
     "overdispersion_test",
     "plot",
     "progress",
+    "rates",
     "read",
+    "split_time",
 ]
 
 if TYPE_CHECKING:
