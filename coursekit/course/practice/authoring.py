@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from coursekit.course.practice import keys, models, numbers, reading
 from coursekit.course.practice.feedback import Feedback, UnreadableError
@@ -19,6 +20,20 @@ from coursekit.tables.table import Table
 
 _MOST_ENTRIES = 60  # enough for a summary, too few for a column of people
 
+# A student's table, from the original and that student's random numbers.
+Drawer = Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Grading:
+    """What an author has said of an exercise as graded work. None of it goes into the key."""
+
+    marks: float | None
+    vary: Mapping[str, tuple[float, float, float]]
+    quotes: Mapping[str, float | str] | None
+    holds: bool | None
+    draw: Mapping[str, str | Sequence[str] | Drawer]
+
 
 @dataclass(frozen=True)
 class Exercise:
@@ -28,6 +43,7 @@ class Exercise:
     answer: Any
     also: Sequence[Any]
     wrong: Mapping[str, Any]
+    grading: Grading
 
 
 defined: dict[str, Exercise] = {}
@@ -38,7 +54,7 @@ def exercise(
     answer: Any = ...,
     /,
     *,
-    hints: Sequence[str],
+    hints: Sequence[str] | None = None,
     meaning: str | None = None,
     also: Sequence[Any] = (),
     any_se: bool = False,
@@ -48,13 +64,18 @@ def exercise(
     model: Model | None = None,
     read: Callable[[Model], Any] | None = None,
     per: float = 1000,
+    marks: float | None = None,
+    vary: Mapping[str, tuple[float, float, float]] | None = None,
+    quotes: Mapping[str, float | str] | None = None,
+    holds: bool | None = None,
+    draw: Mapping[str, str | Sequence[str] | Drawer] | None = None,
 ) -> Feedback:
     """Define an exercise in a solution, and check its answer. See docs/exercises.md.
 
     Args:
         exercise_id: Such as "doctors-3", or "doctors-t1" for a line to finish in the lesson.
         answer: A number, table, fitted model or option's letter. Omit it for a written answer.
-        hints: From the gentlest to the plainest.
+        hints: From the gentlest to the plainest. Only a set that is never practised may have none.
         meaning: A line on what the right answer means, shown with "Correct".
         also: A list of other right answers.
         any_se: For a model, accept every kind of standard error.
@@ -64,14 +85,22 @@ def exercise(
         model: The fit that the answer came from, which some usual mistakes need.
         read: The function that takes the answer from `model`.
         per: The unit of a rate, for the mistake "per_person".
+
+    These matter only to `coursekit assign`. See docs/grading.md.
+        marks: By default 1, or for a written answer the total in its marking guide.
+        vary: For a number that the question gives, each student's lowest, highest and step.
+        quotes: For a figure that the question quotes from the data, its computed value.
+        holds: A condition that each student's data must meet for the question to make sense.
+        draw: For a data set, the columns of events to thin, or a function that draws a copy.
     """
     try:
         if not re.fullmatch(r"[a-z]+-t?[1-9]\d*", exercise_id):
             raise InputError('An id is a word and a number, such as "offsets-2" or "offsets-t1".')
-        if isinstance(hints, str) or not hints or isinstance(mistakes, str):
+        if isinstance(hints, str) or isinstance(mistakes, str) or (hints is not None and not hints):
             raise InputError("hints= and mistakes= are lists, and there must be a hint.")
-        key = _key(answer, options, tolerance) | {"hints": list(hints)}
+        key = _key(answer, options, tolerance) | {"hints": list(hints or [])}
         key |= _extras(key, meaning, also, any_se)
+        grading = _checked(Grading(marks, vary or {}, quotes, holds, draw or {}))
         if read is not None and not (model and mark(read(model), key)):
             raise InputError("read(model) does not give the answer.")
         if mistakes and "mistakes" not in key:
@@ -84,9 +113,22 @@ def exercise(
         raise InputError(f"{exercise_id}: {error}") from None
     right = [answer, *also]
     wrong = {text: letter for letter, text in (options or {}).items() if letter not in right}
-    defined[exercise_id] = Exercise(key, answer, also, wrong | dict(pairs))
+    defined[exercise_id] = Exercise(key, answer, also, wrong | dict(pairs), grading)
     keys.live.setdefault(keys.prefix_of(exercise_id), {})[exercise_id] = key
     return check(exercise_id, answer)
+
+
+def _checked(grading: Grading) -> Grading:
+    marks = grading.marks
+    if marks is not None and not (reading.is_number(marks) and 0 <= marks < np.inf):
+        raise InputError("marks= is a number, zero or more.")
+    if not isinstance(grading.holds, bool | np.bool_ | None):
+        raise InputError("holds= is one condition, which is True or False.")
+    for name in ("vary", "quotes", "draw"):
+        given = getattr(grading, name) or {}
+        if not (isinstance(given, Mapping) and all(isinstance(text, str) for text in given)):
+            raise InputError(f"{name}= is a dict whose keys are in quotes.")
+    return grading
 
 
 def _key(answer: Any, options: Mapping[str, str] | None, tolerance: float | None) -> dict[str, Any]:

@@ -7,15 +7,20 @@ import io
 import json
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import nbformat
+
 from coursekit.course.practice import authoring, keys, student
 from coursekit.course.practice.authoring import Exercise
+from coursekit.course.publish.folders import read_notebook
 from coursekit.errors import InputError, unknown
 from coursekit.writing import write_file
 
 Notebook = dict[str, Any]
+WRITE_HERE = "*Double-click here and write your answer.*"
 _PROMPTS = {
     "number": "a number",
     "table": "your numbers",
@@ -36,45 +41,48 @@ def choose_lesson(name: object, paths: list[Path]) -> Path:
     raise unknown("lesson", name, [path.stem for path in paths])
 
 
-def read_notebook(path: Path) -> Notebook:
-    try:
-        notebook = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} cannot be read as a notebook: {error}") from None
-    if not isinstance(notebook, dict) or "cells" not in notebook:
-        raise InputError(f"{path} cannot be read as a notebook: it has no cells.")
-    return notebook
-
-
 def run(path: Path) -> tuple[dict[str, Exercise], dict[str, student.Feedback]]:
     """Run a notebook in this process: the exercises that it defines, and its checks' verdicts."""
     import matplotlib.pyplot as plt
 
+    cells = read_notebook(path)["cells"]
+    with running_in(path.parent) as scope:
+        for number, cell in enumerate(cells, 1):
+            if cell["cell_type"] == "code":
+                with failure_named(f"{path.name}, cell {number}") as place:
+                    exec(compile(_source(cell), place, "exec"), scope)
+                plt.close("all")
+        return dict(authoring.defined), dict(student.latest)
+
+
+@contextlib.contextmanager
+def running_in(folder: Path) -> Iterator[dict[str, Any]]:
+    """A fresh scope for a notebook's code, whose output is dropped and exercises are forgotten."""
+    import matplotlib.pyplot as plt
+
     plt.switch_backend("Agg")
-    scope = {"__name__": "__main__", "display": lambda *_, **__: None}
     states: list[dict[str, Any]] = [authoring.defined, keys.live, student.latest]
     for state in states:
         state.clear()
     try:
         with (
-            contextlib.chdir(path.parent),
+            contextlib.chdir(folder),
             contextlib.redirect_stdout(io.StringIO()),
             warnings.catch_warnings(),
         ):
             warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
-            for number, cell in enumerate(read_notebook(path)["cells"], 1):
-                if cell["cell_type"] == "code":
-                    _run_cell(_source(cell), f"{path.name}, cell {number}", scope)
-                    plt.close("all")
-        return dict(authoring.defined), dict(student.latest)
+            yield {"__name__": "__main__", "display": lambda *_, **__: None}
     finally:
+        plt.close("all")
         for state in states:
             state.clear()
 
 
-def _run_cell(source: str, place: str, scope: dict[str, Any]) -> None:
+@contextlib.contextmanager
+def failure_named(place: str) -> Iterator[str]:
+    """Report any error in a notebook's code as a fault of the notebook, at that place."""
     try:
-        exec(compile(source, place, "exec"), scope)
+        yield place
     except Exception as error:
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         is_magic = isinstance(error, SyntaxError) and re.match(r"\s*[%!]", error.text or "")
@@ -88,31 +96,42 @@ def student_copy(solution: Notebook, exercises: dict[str, Exercise]) -> Notebook
     question_start, seen = 0, []
     for cell in solution["cells"]:
         kind, source = cell["cell_type"], _source(cell)
-        calls = _exercise_calls(source) if kind == "code" else []
+        calls = exercise_calls(source) if kind == "code" else []
         for call in calls:
             seen.append(ast.literal_eval(call.args[0]))
             if not keys.is_in_lesson(seen[-1]):
                 cells += _answer_cells(call, exercises[seen[-1]], cells[question_start:])
                 question_start = len(cells)
         if not calls and "solution" not in cell["metadata"].get("tags", []):
-            cells.append((kind, re.sub(r"^# Solutions (?=\d+:)", "# Problem set ", source)))
+            cells.append((kind, as_problem_set(source)))
     if seen != [*exercises]:
         raise InputError(f"Each id needs one ck.exercise(...) call of its own. Found: {seen}.")
     if ("code", f'ck.progress("{prefix}")') not in cells[question_start:]:
         raise InputError(f'End the set with a cell that holds only ck.progress("{prefix}").')
-    built = [_cell(number, *cell) for number, cell in enumerate(cells, 1)]
+    built = [new_cell(f"cell-{number}", *cell) for number, cell in enumerate(cells, 1)]
+    return new_notebook(built, {"generated": _digest(built)})
+
+
+def as_problem_set(source: str) -> str:
+    """A cell's text, with the title that a solution has for a student."""
+    return re.sub(r"^# Solutions (?=\d+:)", "# Problem set ", source)
+
+
+def new_notebook(cells: list[dict[str, Any]], about: dict[str, Any]) -> Notebook:
     metadata = {
-        "coursekit": {"generated": _digest(built)},
+        "coursekit": about,
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
     }
-    return {"cells": built, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
 
 
 def generate(solution: Path) -> str:
     """Write whichever of a set's two files is out of date, and say what was done."""
     course = solution.resolve().parents[1]
     exercises, _ = run(solution.resolve())
+    if unhinted := [name for name, exercise in exercises.items() if not exercise.key["hints"]]:
+        raise InputError(f"{unhinted[0]}: a problem set's exercise needs hints=.")
     notebook = student_copy(read_notebook(solution), exercises)
     copy = course / "exercises" / solution.name
     prefix = _prefix([*exercises])
@@ -128,7 +147,7 @@ def generate(solution: Path) -> str:
             "Rename or move that file to get a fresh copy."
         )
     if not copy.exists() or read_notebook(copy) != notebook:
-        fresh[copy] = json.dumps(notebook, indent=1, ensure_ascii=False, sort_keys=True) + "\n"
+        fresh[copy] = nbformat.writes(nbformat.from_dict(notebook)) + "\n"
     for path, text in fresh.items():
         write_file(path, text, overwrite=True, make_folders=True)
     written = " and ".join(path.relative_to(course).as_posix() for path in fresh)
@@ -170,7 +189,7 @@ def _source(cell: dict[str, Any]) -> str:
     return "".join(cell["source"])
 
 
-def _exercise_calls(source: str) -> list[ast.Call]:
+def exercise_calls(source: str) -> list[ast.Call]:
     calls = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
     return [call for call in calls if ast.unparse(call.func) == "ck.exercise"]
 
@@ -183,11 +202,9 @@ def _answer_cells(
     if kind == "written":
         return [
             ("code", f"# Room for any code that you need. {stuck}"),
-            ("markdown", "*Double-click here and write your answer.*"),
+            ("markdown", WRITE_HERE),
         ]
-    variable = "choice" if kind == "choice" else "answer"
-    if isinstance(call.args[1], ast.Name):
-        variable = call.args[1].id
+    variable = _variable(call, kind)
     for cell_type, source in question:
         if cell_type == "code" and re.search(rf"^{variable}\s*=[^=]", source, re.MULTILINE):
             raise InputError(f'{name}: the cell that sets {variable} needs the tag "solution".')
@@ -197,14 +214,26 @@ def _answer_cells(
         )
         if offered != [*exercise.key["options"]]:
             raise InputError(f'{name}: list each option in the question, as "- **(a)** ...".')
-    prompt = f"# Replace ... with {_PROMPTS[kind]}. {stuck}"
-    return [("code", f'{prompt}\n{variable} = ...\n\nck.check("{name}", {variable})')]
+    return [("code", answer_cell(call, kind, stuck))]
 
 
-def _cell(number: int, kind: str, source: str) -> dict[str, Any]:
-    cell = {"cell_type": kind, "id": f"cell-{number}", "metadata": {}}
+def answer_cell(call: ast.Call, kind: str, advice: str) -> str:
+    """The code that takes the place of a checked exercise's `ck.exercise` call."""
+    name, variable = ast.literal_eval(call.args[0]), _variable(call, kind)
+    prompt = f"# Replace ... with {_PROMPTS[kind]}. {advice}"
+    return f'{prompt}\n{variable} = ...\n\nck.check("{name}", {variable})'
+
+
+def _variable(call: ast.Call, kind: str) -> str:
+    if isinstance(call.args[1], ast.Name):
+        return call.args[1].id
+    return "choice" if kind == "choice" else "answer"
+
+
+def new_cell(cell_id: str, kind: str, source: str) -> dict[str, Any]:
+    cell = {"cell_type": kind, "id": cell_id, "metadata": {}}
     unrun: dict[str, Any] = {"execution_count": None, "outputs": []} if kind == "code" else {}
-    return cell | unrun | {"source": source.splitlines(keepends=True)}
+    return cell | unrun | {"source": source}
 
 
 def _digest(cells: list[dict[str, Any]]) -> str:

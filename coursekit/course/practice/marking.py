@@ -1,6 +1,7 @@
 """Mark one answer against one exercise's key."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,22 @@ from coursekit.tables.table import Table
 
 Key = Mapping[str, Any]
 _BEST_FIRST = ["correct", "imprecise", "wrong", "unreadable"]
+UNRECOGNISED = "That is not the answer, nor a slip that I recognise."
+TRY_AGAIN = " Check each step, or take a hint."
+
+
+@dataclass(frozen=True)
+class ModelTotals:
+    """All that marking needs of a fitted model, which can stand in its place."""
+
+    signature: models.Signature
+    columns: list[list[float]]
 
 
 def mark(answer: Any, key: Key) -> Feedback:
     if key["kind"] == "written":
         return Feedback("written", "Write yours first, then compare it with the solution's.")
-    if _is_blank(answer):
+    if is_blank(answer):
         return Feedback("unanswered", "Replace `...` with your answer and run the cell again.")
     verdicts = [_mark_against(answer, variant) for variant in variants(key)]
     # A wrong model is told how it differs from the nearest right one.
@@ -83,7 +94,7 @@ def _mark_against(answer: Any, key: Key) -> Feedback:
         return Feedback("unreadable", str(error))
 
 
-def _is_blank(answer: Any) -> bool:
+def is_blank(answer: Any) -> bool:
     if isinstance(answer, str):
         return answer.strip() in ("", "...")
     if isinstance(answer, dict):
@@ -93,22 +104,29 @@ def _is_blank(answer: Any) -> bool:
     return answer is ... or answer is None
 
 
-def _mark_choice(answer: Any, key: Key) -> Feedback:
+def read_letter(answer: object, key: Key) -> str:
     letter = answer.strip(" ().").lower() if isinstance(answer, str) else None
-    if letter not in key["options"]:
+    if letter is None or letter not in key["options"]:
         letters = listing(f'`"{option}"`' for option in key["options"])
         raise UnreadableError(f"Answer with one letter, in quotes. The options are {letters}.")
+    return letter
+
+
+def _mark_choice(answer: Any, key: Key) -> Feedback:
+    letter = read_letter(answer, key)
     return Feedback("correct" if letter == key["answer"] else "wrong", key["options"][letter])
 
 
 def _mark_model(answer: Any, key: Key) -> Feedback:
-    given = models.signature(answer)
+    is_stored = isinstance(answer, ModelTotals)
+    given = answer.signature if is_stored else models.signature(answer)
     any_se = key.get("any_se", False)
     found = models.differences(given, key["answer"], any_se)
     for mistake in key["mistakes"]:
         # A mistake that only rescales or shifts a predictor is known by that predictor's column.
         if "columns" in mistake:
-            is_made = not models.columns_not_in(mistake["columns"], models.column_totals(answer))
+            columns = answer.columns if is_stored else models.column_totals(answer)
+            is_made = not models.columns_not_in(mistake["columns"], columns)
         else:
             is_made = bool(found)
         if is_made and not models.differences(given, mistake["value"], any_se):
@@ -176,4 +194,4 @@ def _unrecognised(given: np.ndarray, right: np.ndarray, agrees: np.ndarray, key:
             "That is close, but so are some wrong methods. If you copied a rounded number, keep "
             "every digit until the last step. If not, check your model against the question."
         )
-    return "That is not the answer, nor a slip that I recognise. Check each step, or take a hint."
+    return UNRECOGNISED + TRY_AGAIN

@@ -57,6 +57,16 @@ def finest_place(given: np.ndarray) -> float:
     return float(10.0 ** np.vectorize(_places)(given)[0].min())
 
 
+def most_figures(given: np.ndarray) -> int:
+    """The significant figures of the entry that shows most: 4 for 1.5 and 2.125."""
+    last, first = np.vectorize(_places)(given)
+    return int((first - last).max()) + 1
+
+
+def rounded(values: ArrayLike, figures: int) -> np.ndarray:
+    return np.vectorize(lambda value: float(f"{value:.{figures}g}"))(values)
+
+
 def _places(value: float) -> tuple[int, int]:
     """The powers of ten of the last and first significant digits."""
     digits = Decimal(f"{value:.12g}").normalize()

@@ -37,7 +37,7 @@ def _copy_around_us() -> Path | None:
 def read_notebook(path: Path) -> Any:
     try:
         return nbformat.read(path, 4)
-    except (ValueError, nbformat.ValidationError) as error:
+    except (ValueError, TypeError, AttributeError, nbformat.ValidationError) as error:
         raise InputError(f"{path} cannot be read as a notebook: {error}") from error
 
 
