@@ -22,6 +22,7 @@ dependencies:
   - pygments=2.21
   - pyreadstat=1.3.3
   - python-calamine=0.6
+  - python-docx=1.2
   - rdata=1.1
   - scipy=1.18
   - seaborn=0.13.2

@@ -24,7 +24,7 @@ def test_a_table_hands_on_its_columns_and_nothing_else(table):
     assert str(table.p_value) == str(table["p_value"]) == str(table.data["p_value"])
     own = {*dir(type(table)), *vars(table), *table.data.keys()}
     others = [name for name in dir(table.data) if name not in own and not name.startswith("_")]
-    assert {"to_excel", "to_json", "to_pickle", "to_string", "loc"} <= set(others)
+    assert {"to_json", "to_pickle", "to_string", "loc"} <= set(others)
     for name in others:
         with pytest.raises(AttributeError, match=r"`\.data`"):
             getattr(table, name)
@@ -37,7 +37,7 @@ def test_the_error_says_what_to_write_instead(table):
     with pytest.raises(AttributeError, match="'p_value'"):
         _ = table.pvalue
     with pytest.raises(AttributeError, match="Save it with to_csv"):
-        table.to_excel("mine.xlsx")
+        table.to_json("mine.json")
 
 
 def test_a_csv_starts_with_the_title(model):

@@ -1,0 +1,1 @@
+"""A finished table, written in each format that `Table` offers."""
