@@ -9,6 +9,7 @@ from importlib.util import find_spec
 import fitting
 import interfaces
 import lessons
+import rates
 import reading
 import sliders
 
@@ -22,7 +23,7 @@ def main() -> None:
     )
     print()
     fitting.main(list(fitting.TARGETS))
-    for benchmark in (interfaces, sliders, reading, lessons):
+    for benchmark in (interfaces, sliders, reading, rates, lessons):
         print(flush=True)
         benchmark.main()
 

@@ -158,6 +158,12 @@ def test_groups_are_in_natural_order_and_spellings_are_merged():
     assert found["events"].tolist() == [4, 5, 1]
 
 
+def test_dates_are_shown_as_dates_and_kept_as_dates():
+    table = ck.rates(ck.load("chicago_deaths").head(2), "deaths", by="date")
+    assert [row[0] for row in table.rows] == ["1987-01-01", "1987-01-02"]
+    assert table.data["date"].dt.day.tolist() == [1, 2]
+
+
 def test_a_long_table_says_that_it_is_cut_short():
     table = ck.rates(pd.DataFrame({"id": range(2500), "y": 1}), "y", by="id")
     assert (len(table.rows), len(table.data)) == (2000, 2500)

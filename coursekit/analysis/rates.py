@@ -1,6 +1,7 @@
 """Events over exposure in groups, crude or directly standardised, with their limits."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import product
 from typing import TypeAlias
@@ -11,7 +12,7 @@ from scipy import special
 
 from coursekit.design.columns import Column, read_column, read_like, select
 from coursekit.design.counts import require_amounts, require_whole
-from coursekit.design.labels import Factor, as_factor
+from coursekit.design.labels import Factor, Values, as_factor
 from coursekit.design.ordering import shown_levels
 from coursekit.errors import InputError, listing, plural
 from coursekit.rows import row_name
@@ -35,6 +36,9 @@ class Rates:
     per: float
     level: float
     notes: list[str]
+    # For the words in a plot: the data's own labels, and the values that they are checked against.
+    attrs: Mapping[str, object]
+    columns: Mapping[str, Values]
 
     @property
     def is_against_expected(self) -> bool:
@@ -93,18 +97,19 @@ def estimate_rates(
     numbers[["estimate", "conf_low", "conf_high"]] = per * estimates.T
     if standardize:
         numbers["crude"] = per * crude[0]
-    has_own_standard = standard is not None
     return Rates(
-        numbers,
-        groups.labels,
-        events,
-        exposure,
-        by,
-        standardize,
-        has_own_standard,
-        per,
-        level,
-        notes,
+        numbers=numbers,
+        groups=groups.labels,
+        events=events,
+        exposure=exposure,
+        by=by,
+        standardize=standardize,
+        has_own_standard=standard is not None,
+        per=per,
+        level=level,
+        notes=notes,
+        attrs=deepcopy(data.attrs),
+        columns={name: column.values for name, column in columns.items()},
     )
 
 

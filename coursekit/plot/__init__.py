@@ -5,6 +5,7 @@ from coursekit.plot.diagram import diagram
 from coursekit.plot.distribution import counts, rootogram
 from coursekit.plot.effects import predictions
 from coursekit.plot.forest import forest
+from coursekit.plot.funnel import funnel
 from coursekit.plot.splines import spline
 from coursekit.plot.style import COLOURS, GREY, LIGHT_GREY, show, use_style
 from coursekit.plot.wording import label
@@ -16,6 +17,7 @@ __all__ = [
     "counts",
     "diagram",
     "forest",
+    "funnel",
     "label",
     "mean_variance",
     "predictions",

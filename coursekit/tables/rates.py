@@ -80,7 +80,6 @@ def rates(
             'standard= needs the column whose levels it lists, as in standardize="age".'
         )
     found = estimate_rates(data, events, exposure, groups, strata, standard, float(per), level)
-    found.numbers.attrs = data.attrs  # the words for plots
     return _table(found, _decimals(found.numbers) if digits is None else int(digits), labels)
 
 
@@ -204,6 +203,10 @@ def _wording(
     # One dictionary may serve many tables, so it can name columns that this one lacks.
     if labels and not set(labels) & set(used):
         raise unknown("column to label called", next(iter(labels)), used)
+    for place, name in enumerate(found.by):
+        if found.numbers[name].dtype.kind == "M":  # a date needs no midnight after it
+            dates = (group[place] for group in found.groups[:MOST_SHOWN])
+            words[name] = {date: date.removesuffix(" 00:00:00") for date in dates}
     for name, given in (labels or {}).items():
         for item in given if isinstance(given, tuple) else [given]:
             if isinstance(item, Mapping):
