@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 from coursekit.course import lab, unpack
@@ -26,7 +27,9 @@ def exercises(parser: argparse.ArgumentParser) -> Runner:
         if not any(folder.glob("*.ipynb")):
             raise InputError(f"There are no solutions in {folder} to generate problem sets from.")
         chosen = [generate.find_lesson(name, folder, ".ipynb") for name in arguments.lessons]
-        for solution in chosen or sorted(folder.glob("*.ipynb")):
+        for solution in chosen or filterfalse(
+            unpack.is_new_version, sorted(folder.glob("*.ipynb"))
+        ):
             try:
                 print(f"{solution.stem}: {generate.generate(solution)}")
             except InputError as error:
@@ -94,7 +97,8 @@ def _bring_up_to_date(folder: Path, solutions: bool | None) -> None:
         done = unpack.unpack(COURSE, folder, solutions=solutions is not False)
         changes = [f"{len(done.get(what, []))} {what}" for what in ("added", "updated")]
         print(f"The course is in {folder} (files: {', '.join(changes)}).")
-        _name_kept(done.get("kept", []))
+        for name, place in zip(done.get("kept", []), done.get("offered", []), strict=True):
+            print(f"Kept your {name}. The new version is beside it, as {Path(place).name}.")
 
 
 def _name_kept(names: list[str]) -> None:

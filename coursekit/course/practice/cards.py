@@ -9,8 +9,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from coursekit.course.practice.generate import choose_lesson
-from coursekit.course.practice.lookup import course_files
+from coursekit.course.practice.lookup import choose_lesson, course_files
 from coursekit.course.practice.markup import folded, to_html
 from coursekit.errors import InputError
 from coursekit.writing import WriteError, write_file

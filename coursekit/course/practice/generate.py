@@ -15,8 +15,10 @@ import nbformat
 
 from coursekit.course.practice import authoring, keys, student
 from coursekit.course.practice.authoring import Exercise
+from coursekit.course.practice.lookup import choose_lesson
 from coursekit.course.publish.folders import read_notebook
-from coursekit.errors import InputError, unknown
+from coursekit.course.unpack import is_new_version
+from coursekit.errors import InputError
 from coursekit.writing import write_file
 
 Notebook = dict[str, Any]
@@ -32,13 +34,6 @@ _PROMPTS = {
 def find_lesson(name: object, folder: Path, suffix: str) -> Path:
     """The file for a lesson given as "10_doctors", "doctors" or 10."""
     return choose_lesson(name, sorted(folder.glob(f"*{suffix}")))
-
-
-def choose_lesson(name: object, paths: list[Path]) -> Path:
-    for path in paths:
-        if Path(str(name)).stem.zfill(2) in (path.stem, *path.stem.split("_", 1)):
-            return path
-    raise unknown("lesson", name, [path.stem for path in paths])
 
 
 def run(path: Path) -> tuple[dict[str, Exercise], dict[str, student.Feedback]]:
@@ -171,7 +166,11 @@ def _require_own_prefix(solution: Path, prefix: str) -> None:
     # As the notebook's JSON spells it, so that a damaged neighbour is no obstacle.
     ending = json.dumps(f'ck.progress("{prefix}")').encode()
     for other in sorted(solution.parent.glob("[!.]*.ipynb")):
-        if other.name != solution.name and ending in other.read_bytes():
+        if (
+            other.name != solution.name
+            and not is_new_version(other)
+            and ending in other.read_bytes()
+        ):
             raise InputError(
                 f"solutions/{other.name} also has ids that start with {prefix}-. Give one of the "
                 "two sets another prefix, or move it out of the solutions folder."

@@ -10,6 +10,7 @@ from typing import Any
 from coursekit.course.practice.lookup import COURSE, course_files, courses
 from coursekit.course.practice.marking import Key
 from coursekit.course.practice.older_keys import brought_up_to_date
+from coursekit.course.unpack import is_new_version
 from coursekit.errors import InputError, unknown
 
 _VERSION = 2  # a file that names no version is version 1
@@ -74,7 +75,8 @@ def keys_in_students_copy(prefix: str) -> dict[str, Key]:
 def _last_exercise(prefix: str) -> int:
     """The highest number that the course folder's problem sets check or hint at; 0 if none."""
     call = re.compile(rf"""ck\.(?:check|hint)\(\\?["']{re.escape(prefix)}-(\d+)""".encode())
-    copies = filter(Path.is_file, courses()[0].glob("exercises/[!.]*.ipynb"))
+    paths = courses()[0].glob("exercises/[!.]*.ipynb")
+    copies = (path for path in paths if path.is_file() and not is_new_version(path))
     return max((int(n) for path in copies for n in call.findall(path.read_bytes())), default=0)
 
 
