@@ -8,6 +8,7 @@ from coursekit.analysis.assumptions import choose_family, excess_zeros_test, ove
 from coursekit.analysis.contrasts import contrast
 from coursekit.analysis.follow_up import split_time
 from coursekit.analysis.terms import anova, lrt
+from coursekit.course.carrying import restore_work, save_work
 from coursekit.course.practice.authoring import exercise
 from coursekit.course.practice.cards import flashcards
 from coursekit.course.practice.questions import ask
@@ -46,6 +47,8 @@ __all__ = [
     "progress",
     "rates",
     "read",
+    "restore_work",
+    "save_work",
     "split_time",
 ]
 
