@@ -91,9 +91,10 @@ def succeeds(*arguments: str) -> bool:
 
 def prepare() -> None:
     """Bring .venv up to date, which costs nothing when it already is."""
-    # pip copies the slides' extension, where it only links to the rest of the package.
+    # pip copies JupyterLab's extensions, where it only links to the rest of the package.
     paths = [ROOT / "pyproject.toml", ROOT / "constraints.txt"]
     paths += sorted(ROOT.glob("coursekit/course/publish/deck/*"))
+    paths += sorted(ROOT.glob("coursekit/course/labextension/*"))
     inputs = b"".join(path.read_bytes() for path in paths)
     wanted = [ascii(str(ROOT)), hashlib.sha256(inputs).hexdigest()]
     found = STAMP.read_text(encoding="ascii").splitlines() if STAMP.exists() else None
