@@ -142,16 +142,20 @@ def slides(parser: argparse.ArgumentParser) -> Runner:
 
 
 def site(parser: argparse.ArgumentParser) -> Runner:
-    """Build a searchable reading site of the lessons, problem sets and docs."""
+    """Build the course as a site, with sliders, questions and cards that need no Python."""
     parser.add_argument("-o", "--output", type=Path, help="a folder; by default, build/site")
     parser.add_argument("--no-solutions", action="store_true", help="leave out solutions/")
+    parser.add_argument(
+        "--saved-answers", action="store_true", help="publish the answers saved in the notebooks"
+    )
 
     def run(arguments: argparse.Namespace) -> int:
         from coursekit.course.publish.site import build
 
         course, folder = find_course(), output_folder(arguments.output, "site")
         print(f"Making a site of the course in {course}", flush=True)
-        print(f"Open {build(course, folder, solutions=not arguments.no_solutions)}")
+        front = build(course, folder, not arguments.no_solutions, arguments.saved_answers)
+        print(f"Open {front}")
         return 0
 
     return run

@@ -1,39 +1,31 @@
-"""Sphinx's settings for the reading site."""
+"""Sphinx's settings for the site."""
 
-from typing import Any
-
-from coursekit.course.publish.maths import mathml
+from pathlib import Path
 
 project = html_title = "Regression for counts"
-language = "en_GB"
+language = "en"  # with en_GB, the search fails as it counts its results
 extensions = ["myst_nb"]
 nb_execution_mode = "off"
-myst_enable_extensions = ["dollarmath"]
-myst_dmath_double_inline = True
+nb_render_markdown_format = "myst"  # for its tables
+myst_enable_extensions = ["html_image", "strikethrough"]  # maths is set before Sphinx sees it
 myst_heading_anchors = 4
 # A page that is only linked to needs no place in the contents.
-suppress_warnings = ["toc.not_included", "myst.header"]
+suppress_warnings = ["toc.not_included", "myst.header", "myst.strikethrough"]
 
 html_theme = "sphinx_book_theme"
 html_theme_options = {
     "use_download_button": False,
+    "use_fullscreen_button": False,
     "footer_content_items": [],
     "navbar_persistent": [],
+    "pygments_light_style": "a11y-high-contrast-light",
+    "pygments_dark_style": "a11y-high-contrast-dark",
+    "navigation_with_keys": False,  # the arrow keys belong to the sliders
 }
 html_copy_source = False
-html_static_path = ["site.css", "../deck/maths.css"]
+html_use_index = False
+html_show_search_summary = False  # an excerpt could give an answer away
 html_css_files = ["site.css", "maths.css"]
-html_math_renderer = "mathml"
-
-
-def _typeset(translator: Any, node: Any) -> None:
-    from docutils import nodes  # late: the search for doctests imports this file, without Sphinx
-
-    block = isinstance(node, nodes.math_block)
-    markup = mathml(node.astext(), block=block)
-    translator.body.append(f'<div class="math">{markup}</div>' if block else markup)
-    raise nodes.SkipNode
-
-
-def setup(app: Any) -> None:
-    app.add_html_math_renderer("mathml", (_typeset, None), (_typeset, None))
+html_js_files = ["explorers.js", "access.js"]
+html_static_path = ["site.css", "../deck/maths.css", *html_js_files]
+html_search_scorer = str(Path(__file__).with_name("scorer.js"))

@@ -1,0 +1,1 @@
+"""The site's pages: notebooks as they read with no kernel."""
