@@ -199,8 +199,11 @@ def test_start_overrules_the_users_jupyter_settings(project, tmp_path):
         command = [sys.executable, "-m", "coursekit.cli", "start", ".", "--no-browser"]
         command += ["--port", str(spare.getsockname()[1])]
 
+    # On a terminal, as a user runs it. Without one Jupyter sets no handler for Ctrl-C, so it would
+    # never stop if the tests were started in the background, where that signal is ignored.
+    keyboard, terminal = os.openpty()
     with subprocess.Popen(
-        command, cwd=project, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        command, cwd=project, env=env, stdin=terminal, stderr=subprocess.PIPE, text=True
     ) as server:
         watchdog = threading.Timer(120, server.kill)
         watchdog.start()
@@ -229,15 +232,11 @@ def test_start_overrules_the_users_jupyter_settings(project, tmp_path):
             kernels = json.loads(get(f"/api/kernelspecs?token={token}")[1])["kernelspecs"]
             assert "ipykernel_launcher" in kernels["python3"]["spec"]["argv"]
 
-            # Python acts on a signal only when its main thread next runs. One that lands just as
-            # the server goes idle waits for the next event, so let it go idle first, then wake it.
-            time.sleep(1)
             server.send_signal(signal.SIGINT)
-            time.sleep(2)
-            with suppress(OSError):
-                socket.create_connection(("127.0.0.1", int(port))).close()
             assert "Traceback" not in server.stderr.read()
             assert server.wait() == 0
         finally:
             watchdog.cancel()
             server.kill()
+            os.close(keyboard)
+            os.close(terminal)
