@@ -135,6 +135,7 @@ def _distinct_values(series: pd.Series) -> tuple[np.ndarray, list[Any]]:
         return series.array.codes.astype(np.intp), series.dtype.categories.tolist()
     # Plain text is quicker to code as the objects that pandas holds.
     is_objects = getattr(series.dtype, "storage", None) == "python"
+    is_objects |= type(series.array) is pd.arrays.NumpyExtensionArray  # pandas 2 warns of these
     try:
         codes, found = pd.factorize(np.asarray(series.array) if is_objects else series.array)
     except TypeError:
