@@ -128,6 +128,7 @@ def handout(parser: argparse.ArgumentParser) -> Runner:
 def slides(parser: argparse.ArgumentParser) -> Runner:
     """Export the lessons as slides that need no kernel and no network."""
     parser.add_argument("-o", "--output", type=Path, help="a folder; by default, build/slides")
+    parser.add_argument("--no-notes", action="store_true", help="leave out the speaker's notes")
 
     def run(arguments: argparse.Namespace) -> int:
         # Imported late, so that the other commands start quickly.
@@ -135,7 +136,7 @@ def slides(parser: argparse.ArgumentParser) -> Runner:
 
         course, folder = find_course(), output_folder(arguments.output, "slides")
         print(f"Making slides of the course in {course}", flush=True)
-        print(f"Open {export(course, folder)}")
+        print(f"Open {export(course, folder, notes=not arguments.no_notes)}")
         return 0
 
     return run

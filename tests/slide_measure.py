@@ -4,7 +4,11 @@ import contextlib
 import itertools
 import shutil
 
-from browsing import jupyterlab
+import nbformat
+from browsing import jupyterlab, new_page
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+
+from coursekit.course.publish.slides import ASSETS, export
 
 SMALLEST_TYPE = 20  # pixels
 SMALLEST_FIGURE = 0.85  # of the size that it was drawn at
@@ -80,13 +84,21 @@ OPEN = """async (path) => {
 }"""
 
 
+def lab_command(home):
+    """Starts JupyterLab in home/course, with the slides' extension as it now is in this copy."""
+    # The installed one is a copy, as old as the last install.
+    shutil.copytree(ASSETS, home / "extensions" / "coursekit-slides")
+    (home / "course").mkdir()
+    options = ["--ip=127.0.0.1", "--allow-root"]
+    options += [f"--LabApp.extra_labextensions_path={home / 'extensions'}"]
+    return ["-m", "jupyterlab", "course", *options]
+
+
 @contextlib.contextmanager
 def lecture_hall(browser, home):
     """JupyterLab's page, and a function that presents a copy of a notebook in it."""
-    (home / "course").mkdir()
     copies = itertools.count()
-    command = ["-m", "jupyterlab", "course", "--ip=127.0.0.1", "--allow-root"]
-    with jupyterlab(browser, command, home) as page:
+    with jupyterlab(browser, lab_command(home), home) as page:
 
         def present(notebook):
             # Under a new name each time, or JupyterLab would ask about a file that has changed.
@@ -97,6 +109,38 @@ def lecture_hall(browser, home):
             return page
 
         yield present
+
+
+def exported_decks(browser, home):
+    """A function that exports a copy of a notebook, and opens its deck with no network."""
+    page, copies = new_page(browser, allowed="file:"), itertools.count()
+
+    def present(lesson):
+        course = home / str(next(copies))
+        (course / "notebooks").mkdir(parents=True)
+        shutil.copy(lesson, course / "notebooks")
+        page.goto(export(course, course / "decks").with_stem(lesson.stem).as_uri())
+        return page
+
+    return present
+
+
+def cell(slide_type, source, output=None, **metadata):
+    """Markdown, or else code if it has an output."""
+    metadata["slideshow"] = {"slide_type": slide_type}
+    if output is None:
+        return new_markdown_cell(source, metadata=metadata)
+    return new_code_cell(source, metadata=metadata, outputs=[new_output("display_data", output)])
+
+
+def lesson_of(cells, folder):
+    path = folder / "99_made_up.ipynb"
+    nbformat.write(new_notebook(cells=cells), path)
+    return path
+
+
+def slide_number(page):
+    return page.get_attribute(".ck-slide", "data-number").partition(" ")[0]
 
 
 def walk(page):
@@ -111,13 +155,13 @@ def walk(page):
         assert page.get_attribute(".ck-slide", "data-number") == f"{int(number) + 1} / {total}"
 
 
-def faults(slide):
+def faults(slide, smallest_figure=SMALLEST_FIGURE):
     checks = [
         (slide["tall"] > 0, f"is {slide['tall']} px too tall"),
         (slide["wide"] > 0, f"is {slide['wide']} px too wide"),
         (slide["cut"] > 2, f"has {slide['cut']} px cut off"),
         (slide["type"] < SMALLEST_TYPE, f"has type of {slide['type']:g} px"),
-        (slide["figure"] < SMALLEST_FIGURE, f"shrinks a wide figure to {slide['figure']:.0%}"),
+        (slide["figure"] < smallest_figure, f"shrinks a wide figure to {slide['figure']:.0%}"),
         (slide["latex"], f"shows {slide['latex']} untypeset"),
     ]
     name = f"slide {slide['number']} ({slide['heading']})"

@@ -93,3 +93,26 @@ def test_bad_input_is_named(course, capsys):
 )
 def test_maths_keeps_every_symbol_and_adds_none(latex, shown):
     assert "".join(ElementTree.fromstring(mathml(latex, block=True)).itertext()) == shown
+
+
+def test_notes_are_in_the_deck_unless_refused_and_bring_no_file_along(course):
+    (course / "solutions").mkdir()
+    (course / "solutions" / "01_a.ipynb").write_text("the answers")
+    note = new_markdown_cell("Dwell on [the solution](../solutions/01_a.ipynb).")
+    note.metadata.slideshow = {"slide_type": "notes"}
+    cells = [new_markdown_cell("# A"), note]
+    nbformat.write(new_notebook(cells=cells), course / "notebooks" / "01_a.ipynb")
+    deck = course / "build" / "slides" / "01_a.html"
+    assert main(["slides"]) == 0
+    assert "Dwell on the solution." in deck.read_text(encoding="utf-8")
+    assert not (deck.parent / "solutions").exists()
+    assert main(["slides", "--no-notes"]) == 0
+    assert "Dwell" not in deck.read_text(encoding="utf-8")
+
+
+def test_decks_go_to_the_top_of_the_copy_from_any_folder_in_it(course, monkeypatch):
+    monkeypatch.chdir(course / "exercises")
+    assert main(["slides"]) == 0
+    assert main(["slides", "-o", "here"]) == 0
+    made = {path.parent.relative_to(course).as_posix() for path in course.rglob("02_b.html")}
+    assert made == {"build/slides", "exercises/here"}

@@ -1,12 +1,13 @@
 """Static decks, made from the lessons' saved outputs. Each is one file that needs no network."""
 
 import html
+import re
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from nbconvert.filters.ansi import strip_ansi
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from nbformat import NotebookNode
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
@@ -26,9 +27,14 @@ _PAGE = """<!doctype html>
 {body}
 </html>
 """
-_BUTTONS = """<nav><a href="index.html">All lessons</a>
-<button value="-1" aria-label="Previous slide">←</button>
-<button value="1" aria-label="Next slide">→</button></nav>"""
+# In the order in which they depend on one another.
+_SCRIPTS = ["fit.js", "copies.js", "print.js", "speaker.js", "slides.js", "static.js"]
+_BUTTONS = """<nav><span><button value="speak">Speaker's window</button>
+<button value="print">Print</button>
+<button value="print-notes">Print with notes</button></span>
+<a href="index.html">All lessons</a>
+<button value="back" aria-label="Previous slide">←</button>
+<button value="on" aria-label="Next slide">→</button></nav>"""
 
 
 class _Renderer(IPythonRenderer):
@@ -38,9 +44,12 @@ class _Renderer(IPythonRenderer):
         super().__init__(escape=False, exclude_anchor_links=True, embed_images=True)
         self.course, self.path = course, str(course / "notebooks")
         self.linked: dict[str, bytes] = {}
+        self.is_in_notes = False
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
         if target := linked_file(url, Path(self.path), self.course):
+            if self.is_in_notes:  # or a solution that they link to would be copied with the decks
+                return text
             if target in lessons(self.course):
                 url = quote(f"{target.stem}.html")
             else:
@@ -58,20 +67,28 @@ class _Renderer(IPythonRenderer):
         return self.block_math(rf"\begin{{{name}}}{body}\end{{{name}}}")
 
 
-def export(course: Path, folder: Path) -> Path:
+def export(course: Path, folder: Path, notes: bool = True) -> Path:
     """Write a deck for each lesson, and return the page that lists them."""
     renderer = _Renderer(course)
     markdown = MarkdownWithMath(renderer=renderer)
-    style = _assets("slides.css", "static.css", "maths.css")
+    left_out = ["skip"] if notes else ["skip", "notes"]
+    style = _assets("slides.css", "copies.css", "static.css", "maths.css")
     style += HtmlFormatter().get_style_defs(".ck-code")
-    script = f'<script type="module">{_assets("slides.js", "static.js")}</script>'
+    # A page that is opened as a file cannot import, so the modules become one.
+    modules = re.sub(r"(?m)^import .*\n", "", _assets(*_SCRIPTS))
+    script = f'<script type="module">{modules}</script>'
     pages, contents = {}, []
     for lesson in lessons(course):
         cells = read_notebook(lesson).cells
         headings = (cell.source for cell in cells if cell.cell_type == "markdown")
         title = html.escape(next(headings, lesson.stem).partition("\n")[0].lstrip("# "))
         renderer.attachments = {k: v for c in cells for k, v in c.get("attachments", {}).items()}
-        body = f"<main>{''.join(_cell(cell, markdown) for cell in cells)}</main>{_BUTTONS}{script}"
+        sections = []
+        for cell in cells:
+            if _slide_type(cell) not in left_out and cell.cell_type != "raw":
+                renderer.is_in_notes = _slide_type(cell) == "notes"
+                sections.append(_section(cell, markdown))
+        body = f"<main>{''.join(sections)}</main>{_BUTTONS}{script}"
         pages[f"{lesson.stem}.html"] = _PAGE.format(title=title, style=style, body=body)
         contents.append(f'<p><a href="{quote(lesson.stem)}.html">{title}</a></p>')
     pages["index.html"] = _PAGE.format(
@@ -87,10 +104,12 @@ def _assets(*names: str) -> str:
     return "".join((ASSETS / name).read_text(encoding="utf-8") for name in names)
 
 
-def _cell(cell: Any, markdown: MarkdownWithMath) -> str:
-    kind = cell.metadata.get("slideshow", {}).get("slide_type", "-")
-    if kind in ("notes", "skip") or cell.cell_type == "raw":
-        return ""
+def _slide_type(cell: NotebookNode) -> str:
+    return str(cell.metadata.get("slideshow", {}).get("slide_type", "-"))
+
+
+def _section(cell: NotebookNode, markdown: MarkdownWithMath) -> str:
+    attributes = f'data-type="{html.escape(_slide_type(cell))}"'
     if cell.cell_type == "markdown":
         body = markdown.render(cell.source)
     else:
@@ -98,10 +117,13 @@ def _cell(cell: Any, markdown: MarkdownWithMath) -> str:
         body += "".join(
             f'<div class="ck-output">{_output(o, markdown)}</div>' for o in cell.outputs
         )
-    return f'<section data-type="{html.escape(kind)}">{body}</section>\n'
+        is_collapsed = cell.metadata.get("jupyter", {}).get("source_hidden")
+        if is_collapsed or "hide-input" in cell.metadata.get("tags", []):
+            attributes += " data-hides-code"
+    return f"<section {attributes}>{body}</section>\n"
 
 
-def _output(output: Any, markdown: MarkdownWithMath) -> str:
+def _output(output: NotebookNode, markdown: MarkdownWithMath) -> str:
     data = output.get("data", {})
     text = data.get("text/plain") or output.get("text") or "\n".join(output.get("traceback", []))
     if "image/png" in data:

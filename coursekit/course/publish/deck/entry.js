@@ -10,18 +10,27 @@
       shared = scope;
     },
     async get() {
-      const [{ Presenter }, { IDeckManager }, { Signal }] = await Promise.all([
+      const modules = await Promise.all([
         import(new URL("live.js", here)),
+        import(new URL("session.js", here)),
         borrow("@deathbeds/jupyterlab-deck"),
+        borrow("@jupyterlab/settingregistry"),
         borrow("@lumino/signaling"),
       ]);
-      const style = { rel: "stylesheet", href: new URL("slides.css", here) };
-      document.head.append(Object.assign(document.createElement("link"), style));
+      const [{ Presenter }, { keepTalkInTab }, { IDeckManager }, { ISettingRegistry }, { Signal }] =
+        modules;
+      for (const name of ["slides.css", "copies.css"]) {
+        const style = { rel: "stylesheet", href: new URL(name, here) };
+        document.head.append(Object.assign(document.createElement("link"), style));
+      }
       const plugin = {
         id: "coursekit-slides:presenter",
         autoStart: true,
-        requires: [IDeckManager],
-        activate: (app, decks) => decks.addPresenter(new Presenter(decks, Signal)),
+        requires: [IDeckManager, ISettingRegistry],
+        activate(app, decks, settings) {
+          decks.addPresenter(new Presenter(decks, Signal));
+          keepTalkInTab(app, decks, settings); // not awaited, since it waits for JupyterLab to start
+        },
       };
       return () => ({ __esModule: true, default: plugin });
     },

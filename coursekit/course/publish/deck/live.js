@@ -1,10 +1,14 @@
 // A presenter for jupyterlab-deck. Its own drops cells marked "-", and cannot fit a slide.
 import { Deck, group, isForAControl } from "./slides.js";
+import { speaker } from "./speaker.js";
 
 const slideType = (cell) => cell.model.getMetadata("slideshow")?.slide_type;
 // For a notebook with no slide types, such as a problem set.
 const typeByHeading = ({ model }) =>
   model.type === "markdown" && model.sharedModel.getSource().startsWith("#") ? "slide" : "-";
+const hidesCode = ({ model }) =>
+  model.type === "code" &&
+  Boolean(model.getMetadata("tags")?.includes("hide-input") || model.getMetadata("jupyter")?.source_hidden);
 
 // Outlives a reload of the page, and is dropped when the talk ends.
 const placeIn = (panel) => `coursekit-slides:${panel.context.path}`;
@@ -41,6 +45,9 @@ export class Presenter {
     if (this.panel !== panel) return;
     if (place !== null) notebook.activeCellIndex = Number(place);
     this.follow();
+    // Printing does not wait for the maths fonts of slides that have not been shown yet.
+    Promise.allSettled([...document.fonts].map((font) => font.load()));
+    speaker.resume();
   }
 
   stop() {
@@ -51,9 +58,7 @@ export class Presenter {
     notebook.activeCellChanged.disconnect(this.follow, this);
     notebook.modelContentChanged.disconnect(this.follow, this);
     window.removeEventListener("keydown", this.onKey, true);
-    deck.clear();
-    deck.blank.remove();
-    deck.stage.classList.remove("ck-slide");
+    deck.close();
     for (const node of document.querySelectorAll(".ck-frame")) node.classList.remove("ck-frame");
     notebook.activeCell?.node.scrollIntoView();
   }
@@ -81,9 +86,11 @@ export class Presenter {
         type: typeOf(cell),
         source: cell.model.sharedModel.getSource(),
         hasOutput: cell.model.outputs?.length > 0,
+        hidesCode: hidesCode(cell),
       })),
     );
-    deck.show(deck.slides.findLastIndex(([first]) => first.position <= notebook.activeCellIndex));
+    const hasBegun = ({ cells }) => cells[0]?.position <= notebook.activeCellIndex;
+    deck.show(deck.slides.findLastIndex(hasBegun));
   }
 
   onShow() {
@@ -98,8 +105,6 @@ export class Presenter {
 
   onKey = (event) => {
     const { key, target, shiftKey, ctrlKey, metaKey, altKey } = event;
-    // A clicker's "start" button sends F5, and a reload would lose the sliders.
-    if (key === "F5") event.preventDefault();
     if (target.closest(".jp-Dialog, .lm-Menu")) return;
     if (this.deck.press(event)) event.preventDefault();
     else if (target.closest(".cm-editor") || this.runsOrSaves(event)) return;

@@ -1,19 +1,22 @@
-// What live and static decks share: which cells make a slide, how it is made to fit, and the keys.
+// What live and static decks share: which cells make a slide, which slide is shown, and the keys.
+import { fit } from "./fit.js";
+import { Printer } from "./print.js";
+import { speaker } from "./speaker.js";
 
-// Largest and smallest sizes on a 1280 × 720 screen: type in pixels, figures as a multiple.
-const SIZES = { text: [32, 24], detail: [28, 20], figure: [1.3, 0.9] };
-const STEPS = 8;
-const MOST_LINES = 6;
 // Clickers send one or the other for their "blank screen" button.
 const BLANKING_KEYS = ["b", "."];
 
-/** Group cells, each { node, type, source, hasOutput }, into slides. */
+/**
+ * Group cells, each { node, type, source, hasOutput, hidesCode }, into slides, each
+ * { cells, notes }. Notes belong to the slide before them, or else to the first.
+ */
 export function group(cells) {
-  const slides = [];
+  const slides = [{ cells: [], notes: [] }];
   for (const cell of cells) {
-    if (cell.type === "notes" || cell.type === "skip") continue;
-    if (cell.type === "slide" || cell.type === "subslide" || !slides.length) slides.push([]);
-    slides.at(-1).push(cell);
+    if (cell.type === "skip") continue;
+    const opensSlide = cell.type === "slide" || cell.type === "subslide";
+    if (opensSlide && slides.at(-1).cells.length) slides.push({ cells: [], notes: [] });
+    slides.at(-1)[cell.type === "notes" ? "notes" : "cells"].push(cell);
   }
   return slides;
 }
@@ -22,20 +25,32 @@ export class Deck {
   index = 0;
   slides = [];
   wantsCode = null; // null leaves the choice to `fit`
+  lifetime = new AbortController();
+  printer = new Printer(this);
   // Maths, figures and widgets arrive late, and the window can change.
   watcher = new ResizeObserver(() => requestAnimationFrame(() => this.fit()));
   blank = Object.assign(document.createElement("div"), {
     className: "ck-blank",
-    onclick: () => this.blank.remove(),
+    onclick: () => this.setBlank(false),
   });
 
   constructor(stage, onShow) {
     Object.assign(this, { stage, onShow });
     stage.classList.add("ck-slide");
+    speaker.follow(this);
+  }
+
+  close() {
+    this.lifetime.abort();
+    this.slides = [];
+    this.clear();
+    this.blank.remove();
+    this.stage.classList.remove("ck-slide");
+    speaker.follow(null);
   }
 
   get cells() {
-    return this.slides[this.index] ?? [];
+    return this.slides[this.index]?.cells ?? [];
   }
 
   show(index) {
@@ -45,12 +60,7 @@ export class Deck {
     if (moved) this.wantsCode = null;
     this.clear(this.cells.map((cell) => cell.node));
     this.watcher.observe(this.stage, { box: "border-box" });
-    for (const { node, source } of this.cells) {
-      node.classList.add("ck-shown");
-      node.style.setProperty("--ck-columns", Math.max(1, ...source.split("\n").map((s) => s.length)));
-      this.watcher.observe(node);
-    }
-    this.stage.dataset.number = `${index + 1} / ${this.slides.length}`;
+    for (const { node } of this.cells) this.watcher.observe(node);
     this.fit();
     if (moved) this.stage.scrollTo(0, 0);
     this.onShow(index);
@@ -63,49 +73,39 @@ export class Deck {
     }
   }
 
-  /** Take the largest size that fits, folding the code away if none does. Failing that, scroll. */
+  /** Give a stage its slide's number, and the latest heading if the slide has none of its own. */
+  label(stage, index) {
+    const headings = this.slides
+      .slice(0, index + 1)
+      .map(({ cells }) => cells[0]?.node.querySelector("h1, h2, h3"));
+    const repeated = headings.at(-1) ? null : headings.findLast(Boolean);
+    stage.dataset.heading = repeated?.textContent.replace("¶", "") ?? "";
+    stage.dataset.number = `${index + 1} / ${this.slides.length}`;
+  }
+
   fit() {
     const { stage } = this;
     const scrolled = stage.scrollTop;
-    const heading = (cells) => cells[0]?.node.querySelector("h1, h2, h3");
-    const latest = this.slides.slice(0, this.index + 1).map(heading).findLast(Boolean);
-    stage.dataset.heading = heading(this.cells) ? "" : (latest?.textContent.replace("¶", "") ?? "");
-
-    const screen = Math.min(innerWidth / 1280, innerHeight / 720);
-    // A smaller screen keeps the sizes of 1280 × 720, on every slide that has room for them.
-    const scales = screen < 1 ? [1, (1 + screen) / 2, screen] : [screen];
-    scales.some((scale) => this.fitsAt(scale));
+    this.label(stage, this.index);
+    fit(stage, this.cells, this.wantsCode);
     stage.scrollTop = scrolled;
+    speaker.refresh();
   }
 
-  fitsAt(scale) {
-    const { stage } = this;
-    stage.style.setProperty("--ck-screen", scale);
-    const mostLines = { null: [MOST_LINES, 0], true: [Infinity], false: [0] }[this.wantsCode];
-    for (const most of mostLines) {
-      for (const { node, source, hasOutput } of this.cells) {
-        // A figure is the point of its slide, however little code draws it.
-        const lines = source.includes("ck.plot.show(") ? Infinity : source.split("\n").length;
-        node.classList.toggle("ck-folded", hasOutput && lines > most);
-      }
-      for (let step = 0; step <= STEPS; step++) {
-        for (const [name, [large, small]] of Object.entries(SIZES)) {
-          stage.style.setProperty(`--ck-${name}`, scale * (large + ((small - large) * step) / STEPS));
-        }
-        if (stage.scrollHeight <= stage.clientHeight && stage.scrollWidth <= stage.clientWidth) {
-          return true;
-        }
-      }
-    }
-    return false;
+  setBlank(isBlank) {
+    if (isBlank) document.body.append(this.blank);
+    else this.blank.remove();
+    speaker.refresh();
   }
 
   /** Act on a key, and say whether it was one of ours. */
   press(event) {
     const { key, shiftKey, ctrlKey, metaKey, altKey } = event;
     if (ctrlKey || metaKey || altKey || key === "Shift") return false;
+    // A clicker's "start" button sends F5, and a reload would lose the sliders and the notes.
+    if (key === "F5") event.preventDefault();
     if (this.blank.isConnected) {
-      this.blank.remove(); // any key brings back the same slide
+      this.setBlank(false); // any key brings back the same slide
       return true;
     }
     if (isForAControl(event)) return false;
@@ -115,9 +115,12 @@ export class Deck {
       ArrowRight: on, ArrowDown: on, PageDown: on, End: Infinity,
       " ": shiftKey ? back : on,
     }[key];
+    const letter = key.toLowerCase();
     if (goal !== undefined) this.show(goal);
-    else if (BLANKING_KEYS.includes(key.toLowerCase())) document.body.append(this.blank);
-    else if (key.toLowerCase() === "c") {
+    else if (BLANKING_KEYS.includes(letter)) this.setBlank(true);
+    else if (letter === "s") speaker.open();
+    else if (letter === "p") this.printer.print(shiftKey);
+    else if (letter === "c") {
       this.wantsCode = Boolean(this.stage.querySelector(".ck-folded"));
       this.fit();
     } else return false;
@@ -127,6 +130,10 @@ export class Deck {
 
 /** Whether a key types in a box, or moves a slider or a list, that has the focus. */
 export function isForAControl({ key, target }) {
+  // A slider's number can be typed over, but a click on it must not stop the clicker.
+  if (target.closest(".widget-readout")) return /^([\d.e-]|Backspace|Delete|Enter)$/.test(key);
+  // Only a box of several lines has any use for the clicker's keys.
+  if (target.matches("input") && key.startsWith("Page")) return false;
   if (target.matches(":read-write")) return true;
   return Boolean(target.closest("[role=slider], select")) && /^(Arrow|Home|End)/.test(key);
 }

@@ -1,4 +1,7 @@
-// Runs an exported deck. It follows slides.js in the same script, so it imports nothing.
+// Runs an exported deck.
+import { Deck, group } from "./slides.js";
+import { speaker } from "./speaker.js";
+
 const deck = new Deck(document.querySelector("main"), (index) => {
   history.replaceState(null, "", `#${index + 1}`);
 });
@@ -8,12 +11,21 @@ deck.slides = group(
     type: node.dataset.type,
     source: node.querySelector(".ck-code")?.textContent.trimEnd() ?? "",
     hasOutput: Boolean(node.querySelector(".ck-output")),
+    hidesCode: "hidesCode" in node.dataset,
   })),
 );
 const showAddressed = () => deck.show((parseInt(location.hash.slice(1)) || 1) - 1);
 addEventListener("hashchange", showAddressed);
 addEventListener("keydown", (event) => deck.press(event) && event.preventDefault());
-for (const button of document.querySelectorAll("nav button")) {
-  button.onclick = () => deck.show(deck.index + Number(button.value));
+const actions = {
+  speak: () => speaker.open(),
+  print: () => deck.printer.print(false),
+  "print-notes": () => deck.printer.print(true),
+  back: () => deck.show(deck.index - 1),
+  on: () => deck.show(deck.index + 1),
+};
+for (const button of document.querySelectorAll("body > nav button")) {
+  button.onclick = actions[button.value];
 }
 showAddressed();
+speaker.resume();
