@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit.errors import InputError, listing, unknown
+from coursekit.reading.cells import is_text
 from coursekit.reading.delimited import read_delimited
 from coursekit.reading.labelled import READSTAT, read_r, read_statistical, suffix
 from coursekit.reading.options import Options
@@ -117,7 +118,7 @@ def _finish(column: pd.Series, missing: list[Any] | None) -> pd.Series:
         column = column.mask(column.isin(pd.to_numeric(missing, errors="coerce")))
     elif missing and column.dtype == "category":
         column = column.cat.remove_categories(column.cat.categories.intersection(missing))
-    elif missing and column.dtype == "str":
+    elif missing and is_text(column):
         column = column.mask(column.isin(missing))
     if column.dtype.kind in "if" and not column.hasnans:
         values = column.to_numpy(float)

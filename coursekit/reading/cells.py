@@ -19,6 +19,7 @@ ALWAYS_MISSING = {"", ".", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "
 MAYBE_MISSING = {"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NULL", "null"}
 MARKERS = ALWAYS_MISSING | MAYBE_MISSING
 _MOST_LEVELS = 100  # with more, a column is taken for names or free text
+_TEXT = pd.Series([""]).dtype  # not "str", which makes the word "nan" of a gap in pandas 2
 _GAPS = " \u00a0\u202f\u2009'’"
 
 
@@ -51,6 +52,10 @@ def is_number(cell: Any) -> bool:
     if isinstance(cell, str):
         return bool(NUMBER["."].fullmatch(cell) or NUMBER[","].fullmatch(cell))
     return isinstance(cell, int | float | np.number) and not isinstance(cell, bool)
+
+
+def is_text(column: pd.Series) -> bool:
+    return bool(pd.api.types.infer_dtype(column) == "string")
 
 
 def to_numbers(cells: list[Any], decimal: str) -> np.ndarray:
@@ -120,7 +125,7 @@ class _Column:
         if not self.verbatim and len(self.words) <= _MOST_LEVELS:
             self._refuse_slips()
         kept = (cell for cell in self.distinct if cell not in absent)
-        return self.spread({c: c if isinstance(c, str) else spelling(c) for c in kept}, "str")
+        return self.spread({c: c if isinstance(c, str) else spelling(c) for c in kept}, _TEXT)
 
     def _refuse_slips(self) -> None:
         """`fit` merges spaces and letter case, but would give "South." a level of its own."""

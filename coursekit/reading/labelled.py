@@ -11,6 +11,7 @@ import pandas as pd
 
 from coursekit.design.columns import level_label
 from coursekit.errors import listing
+from coursekit.reading.cells import is_text
 from coursekit.reading.options import Options
 
 READSTAT = {
@@ -131,7 +132,7 @@ def _label(
     kept, partial = {}, []
     for name in data:
         column = data[name]
-        if column.dtype == "str":
+        if is_text(column):
             data[name] = column = column.mask(column == "")
         elif column.dtype == object:  # whole numbers or truth values, with gaps
             is_truth = pd.api.types.infer_dtype(column) == "boolean"

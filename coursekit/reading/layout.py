@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from coursekit.errors import InputError, plural
-from coursekit.reading.cells import MARKERS, Clues, interpret, is_number, spelling, tidy
+from coursekit.reading.cells import MARKERS, Clues, interpret, is_number, is_text, spelling, tidy
 from coursekit.reading.options import Options
 
 HEAD = 200  # lines that are searched for the headings
@@ -164,7 +164,7 @@ def _refuse_totals(table: pd.DataFrame, data: pd.DataFrame) -> None:
         # One count can equal the sum of the others by chance.
         if is_labelled or (is_sum and (len(sums) > 1 or not all(map(_is_filled, row)))):
             raise _stray(table, position, label or next(filter(_is_filled, row)), "a total", rest)
-    for name in data.select_dtypes("str"):
+    for name in [name for name in data if is_text(data[name])]:
         labels = [w for w in data[name].head(5000).dropna().unique() if _TOTAL.fullmatch(w)]
         if labels and any(adds_up(c, data[name].isin(labels).to_numpy()) for c in numbers):
             raise InputError(
