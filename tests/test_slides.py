@@ -63,6 +63,8 @@ def faults_on_an_old_projector(page):
 @both_kinds
 def test_every_slide_fits(kind, lesson, request):
     page = request.getfixturevalue(kind)(lesson)
+    if kind == "live":
+        assert not page.evaluate("lesson.content.widgets.some((cell) => cell.isPlaceholder())")
     slides = list(walk(page))
     found = [fault for slide in slides for fault in faults(slide)]
     if kind == "static":  # which fits as the live deck does, and is much quicker to step through

@@ -10,6 +10,15 @@ const hidesCode = ({ model }) =>
   model.type === "code" &&
   Boolean(model.getMetadata("tags")?.includes("hide-input") || model.getMetadata("jupyter")?.source_hidden);
 
+/** JupyterLab draws cells when it is idle, which is too late for a slide or a page that is wanted. */
+function drawEveryCell(notebook) {
+  notebook.widgets.forEach((cell, position) => {
+    if (!cell.isPlaceholder()) return;
+    cell.dataset.windowedListIndex = position;
+    notebook.layout.insertWidget(position, cell);
+  });
+}
+
 // Outlives a reload of the page, and is dropped when the talk ends.
 const placeIn = (panel) => `coursekit-slides:${panel.context.path}`;
 
@@ -78,6 +87,7 @@ export class Presenter {
   /** Show the slide that the notebook's active cell belongs to, or comes after. */
   follow() {
     const { notebook, deck } = this;
+    drawEveryCell(notebook);
     const typeOf = notebook.widgets.some(slideType) ? slideType : typeByHeading;
     deck.slides = group(
       notebook.widgets.map((cell, position) => ({
