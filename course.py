@@ -3,6 +3,9 @@
   python course.py start [JupyterLab options]   open the first lesson
   python course.py test [pytest options]        run every test and every notebook
   python course.py handout FOLDER               make a copy for students, without the solutions
+  python course.py assign SET --roster FILE --output FOLDER
+                                                give each student a set with their own data
+  python course.py grade FOLDER SUBMISSIONS     mark what they handed in
   python course.py slides [--output FOLDER]     export the lessons as static slides
   python course.py site [--output FOLDER]       build the reading site
   python course.py exercises [lessons]          generate the students' copies from solutions/
@@ -225,7 +228,7 @@ def coursekit(command: str, extra: list[str]) -> int:
 def main(arguments: list[str]) -> int:
     commands: dict[str, Callable[[list[str]], int]] = {"start": start, "test": test}
     commands.update(site=site)
-    for name in ("handout", "slides", "exercises", "anki", "refresh"):
+    for name in ("handout", "assign", "grade", "slides", "exercises", "anki", "refresh"):
         commands[name] = partial(coursekit, name)
     if arguments[:1] in (["-h"], ["--help"]):
         print(__doc__)

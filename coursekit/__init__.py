@@ -9,6 +9,7 @@ from coursekit.analysis.contrasts import contrast
 from coursekit.analysis.follow_up import split_time
 from coursekit.analysis.terms import anova, lrt
 from coursekit.course.carrying import restore_work, save_work
+from coursekit.course.grading.sitting import assignment
 from coursekit.course.practice.authoring import exercise
 from coursekit.course.practice.cards import flashcards
 from coursekit.course.practice.questions import ask
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "anova",
     "ask",
+    "assignment",
     "check",
     "choose_family",
     "compare",

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
@@ -125,6 +126,41 @@ def handout(parser: argparse.ArgumentParser) -> Runner:
     return run
 
 
+def assign(parser: argparse.ArgumentParser) -> Runner:
+    """Give each student a problem set or an exam with their own data. Run again for latecomers."""
+    parser.add_argument("sets", nargs="+", help="such as 4, offsets, midterm or a solution's path")
+    parser.add_argument("--roster", type=Path, required=True, help="a list with a column headed id")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a folder for this work")
+
+    def run(arguments: argparse.Namespace) -> int:
+        from coursekit.course.grading import assign, roster
+
+        course, folder = find_course(), arguments.output.expanduser().resolve()
+        solutions = [*dict.fromkeys(assign.find_set(name, course) for name in arguments.sets)]
+        students = roster.read_roster(arguments.roster)
+        assign.assign(solutions, students, folder, partial(print, flush=True))
+        print(f"Give each student their own file from {folder / 'students'}.")
+        print(f"Keep {folder / 'private'} to yourself, and back it up: grading needs it.")
+        return 0
+
+    return run
+
+
+def grade(parser: argparse.ArgumentParser) -> Runner:
+    """Mark the notebooks that were handed in, without running them."""
+    parser.add_argument("folder", type=Path, help="the folder that assign made")
+    parser.add_argument("submissions", type=Path, nargs="+", help="folders or zip files")
+
+    def run(arguments: argparse.Namespace) -> int:
+        from coursekit.course.grading.grade import grade
+
+        paths = [path.expanduser().resolve() for path in (arguments.folder, *arguments.submissions)]
+        grade(paths[0], paths[1:], print)
+        return 0
+
+    return run
+
+
 def slides(parser: argparse.ArgumentParser) -> Runner:
     """Export the lessons as slides that need no kernel and no network."""
     parser.add_argument("-o", "--output", type=Path, help="a folder; by default, build/slides")
@@ -182,7 +218,7 @@ def refresh(parser: argparse.ArgumentParser) -> Runner:
     return run
 
 
-COMMANDS = [start, handout, slides, site, exercises, anki, refresh]
+COMMANDS = [start, handout, assign, grade, slides, site, exercises, anki, refresh]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -21,6 +21,9 @@ RECORD = Path(".coursekit", "files.json")
 FOLDERS = ("notebooks", "exercises", "docs", "datasets")
 # Starts the name of a file's new version, which goes beside an edited one so that its links work.
 NEW_VERSION = "new-version"
+# These stay with the instructor: the exams, and any folder that holds this record of graded work.
+EXAMS = "exams"
+ASSIGNMENT = Path("private", "assignment.json")
 
 
 def unpack(source: Path, target: Path, solutions: bool = True) -> dict[str, list[str]]:
@@ -96,8 +99,12 @@ def files_in(course: Path, folders: Iterable[str]) -> list[Path]:
 
 
 def may_pass_on(path: Path, course: Path) -> bool:
-    """Whether it is a file of the course, and neither hidden nor a download of people's rows."""
+    """Whether it is a file of the course, and not hidden, graded work or a download of people."""
     if not (path.is_relative_to(course) and path.is_file()):
+        return False
+    if path.relative_to(course).parts[0].casefold() == EXAMS or any(
+        (folder / ASSIGNMENT).is_file() for folder in path.parents if course in folder.parents
+    ):
         return False
     downloads = (entry["download"] for entry in _catalogue().values() if "download" in entry)
     private = {"__pycache__", *(download["file"] for download in downloads)}

@@ -1,0 +1,1 @@
+"""Graded work: a personal notebook for each student, marked without running it."""
