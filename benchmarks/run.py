@@ -7,6 +7,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 
 import fitting
+import grading
 import interfaces
 import lessons
 import rates
@@ -23,7 +24,7 @@ def main() -> None:
     )
     print()
     fitting.main(list(fitting.TARGETS))
-    for benchmark in (interfaces, sliders, reading, rates, lessons):
+    for benchmark in (interfaces, sliders, reading, rates, grading, lessons):
         print(flush=True)
         benchmark.main()
 
