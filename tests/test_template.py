@@ -82,6 +82,8 @@ def test_the_default_has_robust_errors_and_the_draft_has_the_plotted_rates(run):
 
 def test_capitals_quotes_and_missing_brackets_do_not_matter(run):
     result = run(
+        PATH=" data\\falls_simulated.csv",
+        OPTIONS={"Decimal": ","},
         COUNT="falls ",
         MAIN=["EXERCISE CLASS"],
         ADJUST_FOR="walking aid",
@@ -99,6 +101,13 @@ def test_capitals_quotes_and_missing_brackets_do_not_matter(run):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"PATH": "Falls_Simulated"}, "Write PATH = 'data/falls_simulated.csv'"),
+        ({"PATH": "data/ships.csv"}, "Write PATH = '../datasets/ships.csv'"),
+        ({"PATH": "mine.csv"}, "PATH cannot be 'mine.csv'.*Upload it.*'data/falls_simulated.csv'"),
+        ({"OPTIONS": "2024"}, "OPTIONS needs this form"),
+        ({"OPTIONS": {"sep": ";"}}, "OPTIONS cannot have 'sep'.*'separator'"),
+        ({"PER": 0}, "PER cannot be 0"),
+        ({"MAIN": "Age", "COMPARE": {90, 80}}, "COMPARE needs two"),
         ({"COUNT": "Fals"}, "COUNT cannot be 'Fals'.*'Falls'"),
         ({"COUNT": "Walking aid", "ADJUST_FOR": []}, "COUNT needs numbers"),
         ({"MAIN": ["Age", "Walking aid"]}, "MAIN needs exactly one"),
