@@ -19,7 +19,9 @@ MATHS = r"""
 Between dollar signs:
 $$\begin{align} a &= b \\ c &= d \end{align}$$
 
-| | Meaning |
+In a line, $a + b + c + d + e + f + g + h + i + j + k + l + m + n + o + p + q + r$.
+
+| | $s^2$ |
 |---|---|
 | $P(Y|x)$ | It costs \$5, says `a$b$c` |
 """

@@ -181,7 +181,7 @@ class _Sources:
         unrun = {
             path: notebook
             for path, notebook in problem_sets.items()
-            if not any(cell.get("outputs") for cell in notebook.cells)
+            if not (self._site.saved_answers and any(c.get("outputs") for c in notebook.cells))
         }
         for path, error in sets.run_given_cells(unrun).items():
             sets.borrow_opening_outputs(unrun[path], self._course / "solutions" / path.name)

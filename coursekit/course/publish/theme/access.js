@@ -27,6 +27,30 @@ function demoteEmptyHeadings() {
   }
 }
 
+// Not every screen reader takes MathML for a heading's text.
+function spellOutFormulaHeadings() {
+  for (const formula of document.querySelectorAll("article th math")) {
+    const heading = formula.closest("th");
+    if (heading.textContent.trim() !== formula.textContent) continue;
+    const symbols = document.createElement("span");
+    symbols.className = "visually-hidden";
+    symbols.textContent = formula.textContent;
+    heading.append(symbols);
+  }
+}
+
+// A formula cannot break, so one that is longer than a line gets a line that scrolls.
+function boxLongFormulas() {
+  for (const formula of document.querySelectorAll("article p math:not([display])")) {
+    const whole = formula.closest(".ck-unbroken") ?? formula;
+    if (whole.getBoundingClientRect().width <= formula.closest("p").clientWidth) continue;
+    const box = document.createElement("span");
+    box.className = "ck-display";
+    whole.replaceWith(box);
+    box.append(whole);
+  }
+}
+
 // Whatever is too wide for the screen takes the focus, so that the arrow keys can scroll it.
 function reachWhatScrolls() {
   const watcher = new ResizeObserver((changes) => {
@@ -42,5 +66,7 @@ function reachWhatScrolls() {
 addEventListener("DOMContentLoaded", () => {
   nameTheSidebar();
   demoteEmptyHeadings();
+  spellOutFormulaHeadings();
+  boxLongFormulas();
   reachWhatScrolls();
 });
