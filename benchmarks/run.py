@@ -12,6 +12,7 @@ import interfaces
 import lessons
 import rates
 import reading
+import returning
 import sliders
 
 
@@ -24,7 +25,7 @@ def main() -> None:
     )
     print()
     fitting.main(list(fitting.TARGETS))
-    for benchmark in (interfaces, sliders, reading, rates, grading, lessons):
+    for benchmark in (interfaces, sliders, reading, rates, grading, returning, lessons):
         print(flush=True)
         benchmark.main()
 

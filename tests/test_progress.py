@@ -106,6 +106,17 @@ def test_the_whole_course_says_what_to_do_next(course):
     )
 
 
+def test_a_students_copies_are_not_more_lessons(course):
+    before = repr(ck.progress()), repr(ck.progress(4))
+    for original, copy in {
+        "notebooks/04_offsets": "notebooks/04_notes",
+        "exercises/04_offsets": "exercises/04_offsets-Copy1",
+        "notebooks/16_your_own_data": "notebooks/16_birds",
+    }.items():
+        shutil.copy(course / f"{original}.ipynb", course / f"{copy}.ipynb")
+    assert (repr(ck.progress()), repr(ck.progress(4))) == before
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from coursekit.course.practice import keys
-from coursekit.course.practice.lookup import course_files, course_folder, courses
+from coursekit.course.practice.lookup import COURSE, course_files, course_folder, courses
 from coursekit.course.practice.results import Result
 from coursekit.course.unpack import NEW_VERSION
 from coursekit.errors import InputError, listing
@@ -67,14 +67,26 @@ def set_report(prefix: str, results: Results) -> str:
     return "\n".join([f"**Checked exercises correct: {found.score}.**", "", *lines])
 
 
-def lesson_names() -> list[Path]:
-    """The file name of each lesson or problem set, in order."""
+def lessons_and_sets() -> dict[Path, str | None]:
+    """The file name of each lesson, in order, and the start of the ids in its set if it has one."""
     paths = [*course_files(f"notebooks/{_NUMBERED}"), *course_files(f"exercises/{_NUMBERED}")]
-    return sorted({Path(path.name) for path in paths})
+    names = {Path(path.name) for path in paths}
+    found: dict[Path, str | None] = {}
+    # A student's copy, such as 04_offsets-Copy1 or 16_birds, is no further lesson.
+    for name in sorted(names, key=lambda name: (_is_added(name), len(name.name), name)):
+        prefix = _prefix_in(name)
+        is_new_number = all(other.name[:2] != name.name[:2] for other in found)
+        if prefix not in found.values() if prefix else is_new_number:
+            found[name] = prefix
+    return dict(sorted(found.items()))
 
 
-def prefix_of_lesson(lesson: Path) -> str | None:
-    """The start of the ids in a lesson's problem set, if it has one."""
+def _is_added(lesson: Path) -> bool:
+    # Told by its cards, since in a clone a student's copies are among the package's notebooks.
+    return not (COURSE / "flashcards" / f"{lesson.stem}.toml").exists()
+
+
+def _prefix_in(lesson: Path) -> str | None:
     for course in courses():
         with suppress(OSError):
             if prefixes := _CHECK.findall((course / "exercises" / lesson).read_bytes()):
@@ -83,7 +95,7 @@ def prefix_of_lesson(lesson: Path) -> str | None:
 
 
 def course_report(results: Results) -> str:
-    prefixes = {lesson: prefix_of_lesson(lesson) for lesson in lesson_names()}
+    prefixes = lessons_and_sets()
     sets: dict[Path, Standing] = {}
     rows = ["| Lesson | Problem set | Correct |", "|:--|:--|--:|"]
     for lesson, prefix in prefixes.items():

@@ -104,13 +104,14 @@ def _remembering_folder() -> Path | None:
 def _prefix_named(name: str | int) -> str:
     """The start of a set's ids, from that or from its lesson's number or name."""
     prefixes = [*live, *(path.stem for path in course_files("solutions/keys/*.json"))]
-    wanted, lessons = str(name).strip().casefold(), overview.lesson_names()
+    wanted = str(name).strip().casefold()
     if prefix_of(wanted) in prefixes:
         return prefix_of(wanted)
+    lessons = overview.lessons_and_sets()
     try:
-        lesson = choose_lesson(wanted, lessons)
+        lesson = choose_lesson(str(name).strip(), [*lessons])
     except InputError:
         raise unknown("problem set", name, [*(path.stem for path in lessons), *prefixes]) from None
-    if prefix := overview.prefix_of_lesson(lesson):
+    if prefix := lessons[lesson]:
         return prefix
     raise InputError(f"{lesson.stem} has no problem set. ck.progress() shows the whole course.")
