@@ -135,7 +135,8 @@ def test_the_window_outlasts_being_reloaded_closed_and_left(kind, page):
     if kind == "static":  # a deck that was opened as a file cannot take its window back
         speaker = open_speaker(page)
     shows(speaker, "notes", "Welcome them.")
-    speaker.close()
+    with speaker.expect_event("close"):  # from inside, so that the deck knows of it at once
+        speaker.evaluate("setTimeout(() => close())")
     speaker = open_speaker(page)
     speaker.get_by_role("button", name="Pause").click()
     if kind == "live":

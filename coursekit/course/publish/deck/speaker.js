@@ -181,9 +181,9 @@ class Speaker {
       }
       if (sheet.href) continue;
       // MathJax adds a rule, which no copy of the text has, for each new symbol that it meets.
-      const { sheet: copied } = this.styles.get(sheet);
-      for (const { cssText } of [...sheet.cssRules].slice(copied.cssRules.length)) {
-        copied.insertRule(cssText, copied.cssRules.length);
+      const copy = this.styles.get(sheet);
+      if (copy.sheet.cssRules.length !== sheet.cssRules.length) {
+        copy.textContent = [...sheet.cssRules].map((rule) => rule.cssText).join("\n");
       }
     }
   }
