@@ -7,6 +7,7 @@ import nbformat
 import pytest
 
 import coursekit as ck
+from coursekit.course.publish.refresh import rerun
 
 ROOT = Path(__file__).parents[1]
 LESSONS = sorted(path.name for path in (ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"))
@@ -74,4 +75,11 @@ def test_titles_tell_a_lesson_its_set_and_its_solutions_apart(name):
 @pytest.mark.parametrize("name", LESSONS)
 def test_a_notebook_holds_nothing_of_the_machine_that_saved_it(name):
     for folder in ["notebooks", "solutions"] if name in SETS else ["notebooks"]:
-        assert nbformat.read(ROOT / folder / name, 4).metadata == KERNEL
+        assert nbformat.read(ROOT / folder / name, 4).metadata == KERNEL, "Refresh it."
+
+
+def test_refresh_takes_out_what_jupyterlab_wrote(tmp_path):
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3 (ipykernel)"}}
+    nbformat.write(nbformat.v4.new_notebook(metadata=metadata), path := tmp_path / "lesson.ipynb")
+    rerun(path)
+    assert nbformat.read(path, 4).metadata == KERNEL

@@ -12,7 +12,8 @@ _AUTOMATIC = {
 }
 # Written by merely looking at a cell in JupyterLab's property inspector.
 _DEFAULTS = {"editable": True, "tags": [], "slideshow": {"slide_type": ""}}
-_UNOPENED = {
+# A notebook's metadata as the course ships it, with nothing of any one machine.
+UNOPENED = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
@@ -37,7 +38,7 @@ def cells_digest(content: bytes) -> str | None:
 def before_opening(content: bytes) -> bytes:
     """A notebook's bytes as they were before a kernel wrote its details into it."""
     notebook = json.loads(content)
-    notebook["metadata"] |= _UNOPENED
+    notebook["metadata"] |= UNOPENED
     text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
     return text.encode(errors="replace")
 

@@ -12,6 +12,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
+from coursekit.course.edits import UNOPENED
 from coursekit.course.publish.folders import lessons, read_notebook
 from coursekit.errors import InputError
 from coursekit.writing import write_file
@@ -61,7 +62,9 @@ def rerun(path: Path) -> None:
         for output in cell.get("outputs", []):
             # A saved widget shows as an error until its cell is run; its picture does not.
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-    notebook.metadata.language_info = {"name": "python"}
+    notebook.metadata.language_info = UNOPENED["language_info"]
+    if notebook.metadata.get("kernelspec", {}).get("name") == "python3":
+        notebook.metadata.kernelspec = UNOPENED["kernelspec"]
     if path.read_bytes() != before:
         raise InputError(f"{path.name} was edited while it ran, and was left as it is.")
     write_file(path, nbformat.writes(notebook) + "\n", overwrite=True)
