@@ -83,7 +83,7 @@ def settle(page, **settings):
         """(lines) => {
           for (const { sharedModel: cell } of jupyterapp.shell.currentWidget.model.cells) {
             if (!cell.source.startsWith("# SETTINGS")) continue;
-            cell.source = cell.source.replace(/^(\\w+) = .*/gm, (line, name) => lines[name] ?? line);
+            cell.source = cell.source.replace(/^(\\w+) = .*/gm, (old, name) => lines[name] ?? old);
           }
         }""",
         {name: f"{name} = {value!r}" for name, value in settings.items()},
