@@ -125,7 +125,7 @@ def read_roster(path: Path) -> list[Student]:
 
 
 def _require_usable(student: Student, row: dict[str, str], path: Path) -> None:
-    if not student.id:
+    if not plain(student.id):
         cells = listing(map(repr, filter(None, row.values())), most=3)
         raise InputError(f"In {path.name}, the row with {cells} has no id. Add one, or delete it.")
     if re.fullmatch(r"\d[.,]\d+E\+\d+", student.id, re.IGNORECASE):
