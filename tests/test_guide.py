@@ -84,6 +84,18 @@ def test_every_command_runs_in_the_order_printed(set_up_repository, terminal):
     assert (set_up_repository.parent / "handout/solutions/keys").is_dir()
 
 
+def test_the_commands_for_graded_work_run_as_printed(set_up_repository, terminal):
+    page = (ROOT / "docs" / "grading.md").read_text(encoding="utf-8")
+    week = set_up_repository.parent / "week4"
+    (set_up_repository / "class.csv").write_text("id\ns001\n")
+    for block in blocks(page):
+        for command in block:
+            if "submissions.zip" in command:
+                shutil.make_archive(set_up_repository / "submissions", "zip", week / "students")
+            run(terminal, command, set_up_repository)
+    assert "s001" in (week / "grades.csv").read_text(encoding="utf-8")
+
+
 def test_no_command_escapes_the_test_by_standing_in_a_sentence():
     in_sentences = re.findall(r"(?<!`)`((?:coursekit|pip|python course\.py) [^`]+)`", GUIDE)
     in_blocks = [command for block in blocks(GUIDE) for command in block]
