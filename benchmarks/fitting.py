@@ -19,7 +19,7 @@ from survey import FORMULA, ZERO, seconds, survey
 from threadpoolctl import threadpool_limits
 
 import coursekit as ck
-from coursekit.fitting.families import FAMILIES
+from coursekit.families.registry import FAMILIES
 
 # Poisson fits with sandwich errors. statsmodels has only the uncorrected ones, which are less work.
 SANDWICHES = {"robust": {"se": "robust"}, "cluster": {"cluster": "site"}}

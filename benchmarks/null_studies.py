@@ -17,7 +17,8 @@ import pandas as pd
 import coursekit as ck
 from coursekit.analysis.contrasts import log_ratio
 from coursekit.analysis.terms import likelihood_ratio, wald_test
-from coursekit.fitting.families import FAMILIES
+from coursekit.families.registry import FAMILIES
+from coursekit.fitting.estimate import Estimate
 from coursekit.inference.choice import default_errors
 
 _STUDIES_A_PLAN = 25  # coding the rows takes longer than fitting them
@@ -137,10 +138,10 @@ def effects(study: Study, model: ck.Model) -> Verdicts:
             asked.append((f"{name} arm", 0, model.combinations(name, columns[f"g[T.{arm}]"][None])))
         if "x" in columns:
             asked.append((f"{name} slope", 0, model.combinations(name, columns["x"][None])))
-        if model.distribution.zeros == "plain":
+        if not model.distribution.changes_zeros:
             level = columns["Intercept"] + columns[f"g[T.{arm}]"]
             asked.append(("mean", np.log(study.mean), model.combinations(name, level[None])))
-    if model.distribution.zeros != "plain":
+    if model.distribution.changes_zeros:
         asked.append(("ratio of means", 0, log_ratio(model, {"g": arm}, {"g": "arm0"}, "mean")))
     rows, estimates = (np.concatenate([item[2][i] for item in asked]) for i in (0, 1))
     found = model.infer(rows, estimates, False, "wald", 0.95)
@@ -156,9 +157,9 @@ def effects(study: Study, model: ck.Model) -> Verdicts:
     others = [i for i, r in enumerate(count.regressors) if not r.name.startswith("g[")]
     if by_likelihood:
         small = model.refit(parts={**model.design.parts, "count": count.only(others)})
-        yield "anova", _by_p(likelihood_ratio(small, model, model)["p_value"])
+        yield "anova", _by_p(likelihood_ratio(small, model, model).p_value)
     else:
-        yield "anova", _by_p(wald_test(model, "count", count.matrix[:, others])["p_value"])
+        yield "anova", _by_p(wald_test(model, "count", count.matrix[:, others]).p_value)
 
 
 def assumptions(study: Study, model: ck.Model) -> Verdicts:
@@ -170,7 +171,7 @@ def assumptions(study: Study, model: ck.Model) -> Verdicts:
         for method in methods:
             yield method, _by_p(ck.overdispersion_test(model, method).p_value)
         yield "note", model.is_overdispersed
-    if model.distribution.zeros == "plain" and not study.cluster_size:
+    if not model.distribution.changes_zeros and not study.cluster_size:
         yield "excess zeros", _by_p(ck.excess_zeros_test(model).p_value)
 
 
@@ -200,7 +201,9 @@ class Case:
                 if se == "model" and self.se is None:
                     se = default_errors(design, family)
                 with suppress(ck.InputError, ck.ConvergenceError):
-                    for name, rejects in self.tests(self.study, ck.Model(design, family, se)):
+                    for name, rejects in self.tests(
+                        self.study, ck.Model(Estimate.of(design, family), se)
+                    ):
                         found[name].append(rejects)
         return found
 

@@ -4,10 +4,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from coursekit.analysis.assumptions import choose_family, excess_zeros_test, overdispersion_test
-from coursekit.analysis.contrasts import contrast
+from coursekit.analysis.assumptions import choose_family
 from coursekit.analysis.follow_up import split_time
-from coursekit.analysis.terms import anova, lrt
 from coursekit.course.carrying import restore_work, save_work
 from coursekit.course.grading.sitting import assignment
 from coursekit.course.practice.authoring import exercise
@@ -19,7 +17,10 @@ from coursekit.errors import ConvergenceError, InputError
 from coursekit.model import Model, fit
 from coursekit.reading import read
 from coursekit.tables.coefficients import compare
+from coursekit.tables.contrasts import contrast
 from coursekit.tables.descriptive import describe
+from coursekit.tables.hypotheses import anova, excess_zeros_test, lrt, overdispersion_test
+from coursekit.tables.margins import margins, slopes
 from coursekit.tables.rates import rates
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "hint",
     "load",
     "lrt",
+    "margins",
     "overdispersion_test",
     "plot",
     "progress",
@@ -51,6 +53,7 @@ __all__ = [
     "read",
     "restore_work",
     "save_work",
+    "slopes",
     "split_time",
 ]
 

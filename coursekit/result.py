@@ -3,50 +3,34 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from coursekit.design.build import Design
 from coursekit.design.coding import Regressor
 from coursekit.design.predictor import Predictor
 from coursekit.errors import InputError, require_choice
+from coursekit.families.family import Family
 from coursekit.fitting import deviance
-from coursekit.fitting.families import NB2, Family
-from coursekit.fitting.likelihood import Likelihood
+from coursekit.fitting.estimate import Estimate
+from coursekit.fitting.gee import EstimatingEquations
 from coursekit.fitting.profile import profile_limit
-from coursekit.fitting.search import maximise
-from coursekit.inference.choice import covariance_type
+from coursekit.inference.choice import covariance_for
 from coursekit.inference.covariance import Uncertainty
 from coursekit.inference.dispersion import Dispersion
-from coursekit.inference.estimate import Estimate
-from coursekit.rows import row_name
 from coursekit.working import working
 
 
 class Result:
-    """The maximum likelihood fit of a family to a design."""
+    """An estimate together with a kind of standard error."""
 
-    def __init__(self, design: Design, family: Family, se: str = "model") -> None:
-        if family.zeros == "truncated" and not design.y.all():
-            raise InputError(
-                f"{design.response.text} is 0 in {row_name(design.index, int(design.y.argmin()))}, "
-                f"but {family.name} is for counts that cannot be zero. To model the zeros too, "
-                f'use the hurdle family "{family.name.replace("truncated", "hurdle")}".'
-            )
-        self.distribution, self.se = family, se
-        self.solution = maximise(Likelihood(family, design.y, design.weights, design.parts))
-        # The search may have put the same columns on a better basis.
-        self.design = replace(design, parts=self.solution.likelihood.parts)
-        self.estimate = Estimate(self.design, family, self.solution)
-        self.spread = Dispersion(self.estimate)
-        self.covariance = covariance_type(se, family)(self.estimate, self.spread)
-        if self.spread.df <= 0 and (family.quasi or se != "model"):
-            raise InputError(
-                "The model has a coefficient for every row that has a count, so no residuals are "
-                "left from which to estimate the spread. Use fewer terms."
-            )
+    def __init__(self, estimate: Estimate, se: str = "model") -> None:
+        self.estimate, self.se = estimate, se
+        self.design, self.solution = estimate.design, estimate.solution
+        self.distribution = estimate.family
+        self.spread = Dispersion(estimate)
+        self.covariance = covariance_for(se, estimate, self.spread)
 
     @working("Fitting")
     def refit(
@@ -56,33 +40,51 @@ class Result:
         se: str | None = None,
     ) -> Self:
         """Another family, other columns or other errors, on the same rows."""
-        design = replace(self.design, parts=parts or self.design.parts)
-        return type(self)(design, family or self.distribution, se or self.se)
+        family, design = family or self.distribution, self.design
+        parts = parts or design.parts
+        parts = {name: parts[name] for name in family.parameters if name in parts}
+        codings = {name: coding for name, coding in design.codings.items() if name in parts}
+        design = replace(design, parts=parts, codings=codings)
+        if se == "model":
+            design = replace(design, sampling=replace(design.sampling, correlation=None))
+        return type(self)(Estimate.of(design, family), se or self.se)
 
     @property
     def family(self) -> str:
+        """The family's name, as `ck.fit` takes it."""
         return self.distribution.name
 
     @property
     def formula(self) -> str:
-        sides = " | ".join(coding.side.text for coding in self.design.codings.values())
-        return f"{self.design.response.text} ~ {sides}"
+        """The formula, with the zero part after a bar."""
+        sides = [self.design.formula.count_text]
+        if zero := self.design.codings.get("zero"):
+            sides.append(zero.side.text)
+        return f"{self.design.response.text} ~ {' | '.join(sides)}"
 
     @property
     def measure(self) -> str:
         """What the count part's exponentiated coefficients are."""
-        is_risk = self.design.is_yes_or_no and self.distribution.zeros == "plain"
+        if self.distribution.kernel.location.link == "logit":
+            return "Odds ratio"
+        is_risk = self.design.is_yes_or_no and not self.distribution.changes_zeros
         return "Risk ratio" if is_risk else "Rate ratio"
 
     @property
     def has_likelihood(self) -> bool:
-        return not self.distribution.quasi and self.design.has_counts and not self.design.is_survey
+        """Whether the fit maximised a likelihood, and so has an AIC."""
+        design = self.design
+        is_by_equations = design.is_survey or design.sampling.correlation is not None
+        return self.distribution.has_likelihood and design.has_counts and not is_by_equations
 
     @property
     def has_distribution(self) -> bool:
-        return self.design.has_counts and not (self.distribution.quasi or self._describes_risks)
+        """Whether the model gives each count a probability, and does not only describe a mean."""
+        is_for_counts = self.design.has_counts and not self._describes_risks
+        return is_for_counts and self.distribution.has_likelihood
 
     def require_distribution(self, what: str) -> None:
+        """Refuse to give `what` unless the model has a distribution, and say why."""
         outcome = self.design.response.text
         if not self.design.has_counts:
             raise InputError(
@@ -107,65 +109,95 @@ class Result:
 
     @property
     def nobs(self) -> int:
+        """The number of rows used, or the sum of their frequency weights."""
         return self.design.nobs
 
     @property
     def df_resid(self) -> int:
-        return self.nobs - len(self.coefficients)
+        """The observations less the coefficients; for a survey, the design's df, as in R."""
+        return self.covariance.residual_df
 
     @property
     def parameter_count(self) -> int:
-        return len(self.coefficients) + self.distribution.kernel.has_alpha
+        """The coefficients, any dispersion, and the variances and covariances of random effects."""
+        constants = self.distribution.parameters.keys() - self.design.parts.keys()
+        variances = sum(grouping.parameter_count for grouping in self.design.groups)
+        return len(self.coefficients) + len(constants) + variances
 
     @property
     def llf(self) -> float:
+        """The log-likelihood; NaN if the model has none."""
         return self.solution.point.llf if self.has_likelihood else np.nan
 
     @property
     def aic(self) -> float:
+        """Akaike's information criterion. Among models of the same rows, lower is better."""
         return -2 * self.llf + 2 * self.parameter_count
 
     @property
     def bic(self) -> float:
+        """Like the AIC, with a larger charge for each parameter."""
         return float(-2 * self.llf + np.log(self.nobs) * self.parameter_count)
 
     @cached_property
     def deviance(self) -> float:
+        """Twice the log-likelihood short of a model that fits each row as well as it can."""
         return float(self.design.weights @ deviance.by_row(self.solution))
 
     @cached_property
     def null_deviance(self) -> float:
+        """The deviance with only the exposure and an intercept."""
         return deviance.of_null_model(self.solution)
+
+    @cached_property
+    def dispersion_values(self) -> dict[str, float]:
+        """The family's dispersion parameter under each of its names, unless it has predictors."""
+        if "dispersion" in self.design.parts:
+            return {}
+        linear = float(self.solution.at.get("dispersion", -np.inf))
+        if self.solution.has_infinite_spread:
+            linear = np.inf
+        return self.distribution.kernel.dispersion_values(linear)
 
     @property
     def alpha(self) -> float:
-        """The negative binomial's alpha: 0 on the Poisson boundary, NaN for other families."""
-        if not self.distribution.kernel.has_alpha:
-            return np.nan
-        if self.solution.logarithmic:
-            return np.inf
-        return float(np.exp(self.solution.at.get("alpha", -np.inf)))
+        """The negative binomial's α: 0 on the Poisson boundary, and NaN for other families."""
+        return self.dispersion_values.get("alpha", np.nan)
 
     @property
     def theta(self) -> float:
-        """1 / alpha for NB2. NB1 has no single theta: its size is mu / alpha."""
-        if self.distribution.kernel != NB2:
-            return np.nan
-        return 1 / self.alpha if self.alpha else np.inf
+        """θ of the negative binomial (1 / α) or the beta-binomial. The larger, the less spread."""
+        return self.dispersion_values.get("theta", np.nan)
+
+    @property
+    def phi(self) -> float:
+        """The variance over the mean, for the generalised Poisson and quasi-Poisson."""
+        if not self.distribution.has_likelihood:
+            return self.scale
+        return self.dispersion_values.get("phi", np.nan)
 
     @property
     def theta_se(self) -> float:
-        if not 0 < self.theta < np.inf:
+        """The standard error of `theta`."""
+        place = self.solution.likelihood.constant_dispersion
+        if place is None or not 0 < self.theta < np.inf:
             return np.nan
-        return float(self.theta * np.sqrt(self.covariance.matrix[-1, -1]))
+        return float(self.theta * np.sqrt(self.covariance.matrix[place, place]))
+
+    @property
+    def correlation(self) -> float:
+        """GEE's estimate of the working correlation; NaN for other fits."""
+        equations = self.solution.likelihood
+        return equations.correlation.alpha if isinstance(equations, EstimatingEquations) else np.nan
 
     @property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's fitted mean and variance, as arrays."""
         return self.estimate.moments
 
     @property
     def fittedvalues(self) -> pd.Series:
-        """Expected counts, exposure included."""
+        """Expected counts, with the exposure and the effects of each row's own groups."""
         return pd.Series(self.moments[0], self.design.index, name="fitted", copy=True)
 
     @property
@@ -175,8 +207,8 @@ class Result:
 
     @property
     def is_overdispersed(self) -> bool:
-        """Whether a model with Poisson variance leaves clearly more spread than it allows."""
-        return not self.distribution.quasi and self.spread.is_over
+        """Whether a Poisson or binomial model leaves clearly more spread than it allows."""
+        return self.distribution.has_likelihood and self.spread.is_over
 
     @property
     def scale(self) -> float:
@@ -185,29 +217,48 @@ class Result:
 
     @property
     def params(self) -> pd.Series:
+        """The coefficients, on the log or logit scale."""
         return pd.Series(self._estimates, self._names(), copy=True)
 
     @property
     def bse(self) -> pd.Series:
+        """The standard errors of `params`."""
         return pd.Series(self.coefficient_uncertainty.std_error, self._names(), copy=True)
 
     @property
     def pvalues(self) -> pd.Series:
+        """The two-sided p-values of `params`."""
         return pd.Series(self.coefficient_uncertainty.p_value(self._estimates), self._names())
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Wald intervals for `params`, as statsmodels gives them."""
+        """Wald intervals for `params`, as statsmodels gives them.
+
+        >>> ck.fit("deaths ~ 1", ck.load("horse_kicks")).conf_int().round(2)
+                   conf_low  conf_high
+        Intercept      -0.5      -0.22
+        """
         return self.tidy(level=1 - alpha)[["conf_low", "conf_high"]].set_axis(self._names())
 
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of `params`; NaN for those that have no standard error."""
+        """The covariance of `params`; NaN for those that have no standard error.
+
+        >>> ck.fit("deaths ~ 1", ck.load("horse_kicks")).cov_params().round(4)  # 1 / 196 deaths
+                   Intercept
+        Intercept     0.0051
+        """
         rows = np.where(self.bse.notna().to_numpy()[:, None], self._rows, np.nan)
         return pd.DataFrame(rows @ self.covariance.matrix @ rows.T, self._names(), self._names())
 
     def tidy(
         self, exponentiate: bool = False, ci: str = "wald", level: float = 0.95
     ) -> pd.DataFrame:
-        """One row per regression coefficient. `std_error` stays on the log scale."""
+        """One row per regression coefficient. `std_error` stays on the log scale.
+
+        >>> model = ck.fit("deaths ~ smoker", ck.load("doll_hill"), exposure="person_years")
+        >>> model.tidy(exponentiate=True).loc[[1], ["term", "estimate", "conf_low"]].round(2)
+                    term  estimate  conf_low
+        1  smoker[T.yes]      1.72      1.39
+        """
         names = {
             "part": [part for part, _ in self.coefficients],
             "term": [regressor.name for _, regressor in self.coefficients],
@@ -218,14 +269,13 @@ class Result:
 
     def combinations(self, part: str, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Rows on a part's basis as rows on all parameters, and their estimates."""
-        solution = self.solution
+        solution, rows = self.solution, self.distribution.parameters[part].sign * rows
         full = np.zeros((len(rows), solution.likelihood.size))
         full[:, solution.likelihood.blocks[part]] = rows
         estimates = full @ solution.point.parameters + solution.limits(part, rows)
-        if solution.logarithmic and part == "count":
-            constant = rows @ self.design.parts[part].coordinates(np.ones(len(self.design.y)))
-            moves = np.abs(constant) > 1e-7 * np.linalg.norm(rows, axis=1)
-            estimates[moves] = -np.sign(constant[moves]) * np.inf
+        if part == "count":
+            limits = solution.logarithmic_limits(rows)
+            estimates = np.where(limits, limits, estimates)
         return full, estimates
 
     @working("Finding standard errors")
@@ -234,15 +284,14 @@ class Result:
         is_known = np.isfinite(estimates) & np.isfinite(rows).all(axis=1)
         if is_known.all():
             return self.covariance.uncertainty(rows)
-        spread_out = np.full((len(Uncertainty._fields), len(rows)), np.nan)
-        for values, found in zip(
-            spread_out, self.covariance.uncertainty(rows[is_known]), strict=True
-        ):
-            values[is_known] = found
-        return Uncertainty(*spread_out)
+        fields = np.full((len(Uncertainty._fields), len(rows)), np.nan)
+        for field, found in zip(fields, self.covariance.uncertainty(rows[is_known]), strict=True):
+            field[is_known] = found
+        return Uncertainty(*fields)
 
     @cached_property
     def coefficient_uncertainty(self) -> Uncertainty:
+        """The errors and reference distributions of `params`."""
         return self.uncertainty(self._rows, self._estimates)
 
     @working("Finding intervals")
@@ -299,12 +348,16 @@ class Result:
 
     def _names(self) -> list[str]:
         taken = {regressor.name for part, regressor in self.coefficients if part == "count"}
-        zero = [regressor.name for part, regressor in self.coefficients if part == "zero"]
-        # A predictor of the count part may itself be called zero_x.
-        prefix = "zero_part:" if any(f"zero_{name}" in taken for name in zero) else "zero_"
-        return [(prefix if part == "zero" else "") + r.name for part, r in self.coefficients]
+        prefixes = {"count": ""}
+        for name in self.design.parts.keys() - {"count"}:
+            # A predictor of the count part may itself be called zero_x.
+            clashes = any(f"{name}_{r.name}" in taken for r in self.design.parts[name].estimated)
+            prefixes[name] = f"{name}_part:" if clashes else f"{name}_"
+        return [prefixes[part] + regressor.name for part, regressor in self.coefficients]
 
-    def _profile(self, rows: np.ndarray, estimates: np.ndarray, side: int, level: float) -> Any:
+    def _profile(
+        self, rows: np.ndarray, estimates: np.ndarray, side: int, level: float
+    ) -> np.ndarray:
         if not self.covariance.trusts_likelihood:
             raise InputError(
                 f"A profile interval trusts the likelihood, which {self.covariance.description} "
@@ -315,7 +368,9 @@ class Result:
             if np.isnan(estimate) or estimate == side * np.inf or not row.any():
                 return estimate
             is_finite = bool(np.isfinite(estimate))
-            cutoff = self.covariance.profile_cutoff(level, is_finite)
+            cutoff = self.covariance.profile_cutoff(level, row, is_finite)
+            if np.isnan(cutoff):
+                return np.nan
             return profile_limit(self.solution, row, side, cutoff, is_finite)
 
         return np.array([limit(*pair) for pair in zip(rows, estimates, strict=True)])

@@ -9,7 +9,7 @@ from support import FAMILIES, simulated
 
 import coursekit as ck
 from coursekit.analysis import averages
-from coursekit.analysis.prediction import Rows, log_mean
+from coursekit.analysis.rows import Rows
 
 SETTINGS = pd.DataFrame({"x": np.linspace(-2, 2, 15)})
 
@@ -34,8 +34,7 @@ def numerical_gradient(model, setting):
     """By moving each parameter in turn, with every row set to `setting`."""
     design, likelihood = model.design, model.solution.likelihood
     frame = {**design.frame, **{n: np.full(len(design.y), v) for n, v in setting.items()}}
-    offsets = {name: part.offset for name, part in design.parts.items()}
-    rows, slopes = Rows.new(model, frame, design.index, offsets), []
+    rows, slopes = Rows.new(model, frame, design.index), []
     for change in 1e-5 * np.eye(likelihood.size):
         logs = []
         for sign in (1, -1):
@@ -43,7 +42,7 @@ def numerical_gradient(model, setting):
             for name, block in likelihood.blocks.items():
                 moved = rows.bases[name] @ change[block] if name in rows.bases else change[block]
                 at[name] = at[name] + sign * moved
-            logs.append(np.log(np.exp(log_mean(likelihood.family)(at)).mean()))
+            logs.append(np.log(np.exp(likelihood.family.log_mean(at)).mean()))
         slopes.append((logs[0] - logs[1]) / 2e-5)
     return slopes
 
@@ -53,7 +52,7 @@ def numerical_gradient(model, setting):
 def test_pooling_rows_changes_nothing(family, terms):
     zero = " | x + group" if family.startswith(("zi", "hurdle")) and "*" not in terms else ""
     model, data = fit(f"y ~ {terms}{zero}", sample(family), family)
-    logs, gradients = averages.log_averages(model, SETTINGS)
+    logs, gradients = averages.log_averages(averages.Population.fitted(model), SETTINGS)
     assert_allclose(logs[::7], row_by_row(model, data, SETTINGS[::7]), atol=1e-10)
     assert_allclose(gradients[0], numerical_gradient(model, {"x": -2.0}), atol=1e-7)
 
@@ -61,9 +60,9 @@ def test_pooling_rows_changes_nothing(family, terms):
 @pytest.mark.parametrize("seed", range(3))
 def test_approximate_pools_come_close(seed, monkeypatch):
     model, _ = fit("y ~ ns(x, 3) * z | x + z", sample("zinb", 3000, seed), "hurdle_poisson")
-    exact = averages.log_averages(model, SETTINGS)
+    exact = averages.log_averages(averages.Population.fitted(model), SETTINGS)
     monkeypatch.setattr(averages, "_MOST_EXACT", 0)
-    logs, gradients = averages.log_averages(model, SETTINGS)
+    logs, gradients = averages.log_averages(averages.Population.fitted(model), SETTINGS)
     assert 0 < np.abs(logs - exact[0]).max() < 1e-3
     errors = [model.infer(g, logs, True, "wald", 0.95)["std_error"] for g in (gradients, exact[1])]
     assert_allclose(*errors, rtol=0.02)
@@ -105,6 +104,10 @@ def test_a_group_of_zeros_adds_nothing():
     others = table[table.group != "b"]
     without = ck.fit("y ~ x + group", others, exposure="t")
     expected = row_by_row(without, others, SETTINGS) + np.log(len(others) / len(table))
-    assert_allclose(averages.log_averages(model, SETTINGS)[0], expected, atol=1e-6)
-    logs, _ = averages.log_averages(model, pd.DataFrame({"group": ["a", "b", "c"]}))
+    assert_allclose(
+        averages.log_averages(averages.Population.fitted(model), SETTINGS)[0], expected, atol=1e-6
+    )
+    logs, _ = averages.log_averages(
+        averages.Population.fitted(model), pd.DataFrame({"group": ["a", "b", "c"]})
+    )
     assert np.isfinite(logs).tolist() == [True, False, True]

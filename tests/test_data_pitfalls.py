@@ -268,7 +268,7 @@ def test_a_misspelling_gets_the_nearest_name(call, meant):
         ("y ~ x +", {}, "Cannot read"),
         ("y ~ log(x", {}, "brackets"),
         ("y = x", {}, "not a formula"),
-        ("y ~ x + (1 | site)", {}, "random effects"),
+        ("y ~ x * (1 | site)", {}, "each as a term of its own"),
         ("y ~ x + x^2", {}, r"inside I\(\)"),
         ("y ~ C(group, Sum)", {}, "relevel"),
         ("y ~ Y", {}, "same column"),

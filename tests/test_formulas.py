@@ -59,8 +59,9 @@ def test_random_formulas_have_the_columns_that_r_gives():
             with pytest.raises(ck.InputError, match=r"inside I\(\)"):
                 parse_side(case["text"])
             continue
-        coding = Coding(parse_side(case["text"], tuple(R_DATA)), ONES)
-        sums = np.sqrt(2 + np.arange(len(ONES))) @ coding.matrix(R_FRAME, R_DATA.index)
+        side = parse_side(case["text"], tuple(R_DATA))
+        coding, matrix = Coding.learn(side, Evaluator(ONES), R_FRAME, R_DATA.index)
+        sums = np.sqrt(2 + np.arange(len(ONES))) @ matrix
         names = [r_name(regressor.name) for regressor in coding.regressors]
         assert names == [name.replace(" ", "") for name in case["names"]], case["text"]
         assert_allclose(sums, case["sums"], atol=1e-8, err_msg=case["text"])
@@ -267,9 +268,9 @@ def test_nonsense_gives_a_design_that_serves_for_new_rows_or_an_input_error():
     for _ in range(3000):
         text = nonsense(choose, 3)
         try:
-            coding = Coding(parse_side(text, tuple(data)), np.ones(30))
-            coding.offset(frame, 30)
-            matrix = coding.matrix(frame, data.index)
+            side, evaluate = parse_side(text, tuple(data)), Evaluator(np.ones(30))
+            Coding.offset_of(side, evaluate, frame, 30)
+            coding, matrix = Coding.learn(side, evaluate, frame, data.index)
         except ck.InputError:
             continue
         usable += 1

@@ -12,7 +12,7 @@ from scipy import stats
 from support import FAMILIES, WITH_LIKELIHOOD, assert_same_fit, fit_simulated, simulated
 
 import coursekit as ck
-from coursekit.fitting.kernels import NegativeBinomial
+from coursekit.families.negbin import NB1, NB2
 
 families, seeds = st.sampled_from(FAMILIES), st.integers(0, 1000)
 
@@ -44,15 +44,15 @@ def test_group_means_and_their_errors_have_a_closed_form(counts):
     assert_allclose(model.bse, np.power(counts, -0.5), rtol=1e-4)
 
 
-@given(st.sampled_from([1, 2]), st.integers(0, 60), st.floats(-3, 4), st.floats(-16, 3))
-def test_negative_binomial_keeps_its_digits_as_alpha_vanishes(power, y, log_mu, log_alpha):
-    kernel, mu, alpha = NegativeBinomial(power), np.exp([log_mu]), np.exp(log_alpha)
-    size, below = np.ravel(kernel.size(mu, alpha))[0], np.arange(y)
+@given(st.sampled_from([NB1, NB2]), st.integers(0, 60), st.floats(-3, 4), st.floats(-16, 3))
+def test_negative_binomial_keeps_its_digits_as_alpha_vanishes(kernel, y, log_mu, log_alpha):
+    mu, at = np.exp([log_mu]), {"count": np.array([log_mu]), "dispersion": log_alpha}
+    size, below = np.ravel(kernel.size(mu, at))[0], np.arange(y)
     # For a whole y the gamma functions cancel to a finite sum.
     exact = np.log1p(below / size).sum() - (y + size) * np.log1p(mu / size) + mu
-    assert_allclose(kernel.log_pmf(y, mu, alpha), stats.poisson.logpmf(y, mu) + exact, atol=1e-8)
+    assert_allclose(kernel.log_pmf(y, at), stats.poisson.logpmf(y, mu) + exact, atol=1e-8)
     score = (size / (size + below)).sum() - size * np.log1p(mu / size) - (y - mu) / (1 + mu / size)
-    ours = kernel.derivatives(np.array([float(y)]), mu, alpha).first["alpha"]
+    ours = kernel.derivatives(np.array([float(y)]), at).first["dispersion"]
     assert_allclose(ours, -score, atol=1e-11)
 
 

@@ -56,7 +56,7 @@ def test_zero_inflation_stays_constant(family):
 @pytest.mark.parametrize("family", [*TWO_PART, "poisson"])
 @pytest.mark.parametrize("formula", ["y ~ x + 1|site", "y ~ x + group + 1 | site"])
 def test_a_random_intercept_without_brackets_is_not_a_zero_part(family, formula):
-    with pytest.raises(ck.InputError, match=r'brackets, \(1 \| site\).*cluster="site"'):
+    with pytest.raises(ck.InputError, match=r"brackets: write \(1 \| site\)"):
         ck.fit(formula, simulated(family), family)
 
 
@@ -95,7 +95,7 @@ def test_one_exposure_says_nothing_of_the_zeros_at_another():
 def test_a_random_effect_without_brackets_is_not_a_zero_part(sides):
     data = pd.DataFrame({"subject": np.arange(60) // 3, "visit": np.arange(60) % 3})
     data = data.assign(x=np.arange(60) % 7, y=np.arange(60) % 4)
-    with pytest.raises(ck.InputError, match=r'needs its brackets.*cluster="subject"'):
+    with pytest.raises(ck.InputError, match=r"needs its brackets: write \(1 \| subject"):
         ck.fit(f"y ~ {sides}", data, "zinb")
     assert "zero_visit" in ck.fit("y ~ 1 + x | visit", data, "hurdle_poisson").params
 

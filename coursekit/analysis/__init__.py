@@ -1,1 +1,1 @@
-"""What follows from a fit: predictions, residuals, contrasts and tests."""
+"""What follows from a fit, as numbers: predictions, residuals, contrasts, margins and tests."""

@@ -2,93 +2,55 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from coursekit.analysis.averages import log_averages, read_settings
+from coursekit.analysis.averages import Population, log_averages, read_settings
 from coursekit.analysis.dependence import require_free_to_move, same_at_both_ends
+from coursekit.analysis.grids import listed
 from coursekit.analysis.nesting import require_models
-from coursekit.design.columns import Factor, Values, as_factor, level_label
+from coursekit.design.columns import Factor, Values, as_factor
 from coursekit.errors import InputError, listing, require_choice, unknown
+from coursekit.inference.covariance import Uncertainty
 from coursekit.result import Result
-from coursekit.tables.cautions import dispersion_notes
-from coursekit.tables.notes import interval_note
-from coursekit.tables.numbers import estimate_cells, p_text, percent
-from coursekit.tables.table import Table
 
-Setting = Mapping[str, Any]
+Setting = Mapping[str, object]
 
 
-def contrast(
-    model: Result,
-    setting: Setting,
-    versus: Setting,
-    *,
-    at: Setting | None = None,
-    part: str = "count",
-    ci: str = "wald",
-    level: float = 0.95,
-) -> Table:
-    """The ratio for `setting` against `versus`, with other predictors held fixed.
+class Ratios(NamedTuple):
+    places: list[dict[str, object]]  # where each ratio is taken
+    numbers: pd.DataFrame
+    uncertainty: Uncertainty
+    doubts: list[str]
 
-    `at` gives a value, or a list of values, for each predictor that the ratio depends on.
-    `part="zero"` gives the zero part's odds ratio. `part="mean"` gives the ratio of overall
-    expected counts, each averaged over the fitted rows.
 
-    >>> model = ck.fit("attacks ~ year", ck.load("sharks"), exposure="population")
-    >>> ck.contrast(model, {"year": 1990}, {"year": 1980}).estimate.round(2).tolist()
-    [1.37]
-    """
+def ratios(
+    model: Result, setting: Setting, versus: Setting, at: Setting, part: str, ci: str, level: float
+) -> Ratios:
     require_models(model)
     require_choice("part", part, [*model.design.parts, "mean"])
-    at = {} if at is None else at
     doubts = list(_check_settings(model, setting, versus, at, part))
-    values = [v if pd.api.types.is_list_like(v) else [v] for v in at.values()]
-    grid = [dict(zip(at, chosen, strict=True)) for chosen in product(*values)]
-    if not grid:
+    values = [listed(value) for value in at.values()]
+    places = [dict(zip(at, chosen, strict=True)) for chosen in product(*values)]
+    if not places:
         raise InputError("at= holds an empty list. Give each predictor at least one value.")
     if part == "mean" and ci == "profile":
         raise InputError(
             'A ratio of overall means is no one coefficient to profile. Use ci="wald".'
         )
-    pairs = [log_ratio(model, {**where, **setting}, {**where, **versus}, part) for where in grid]
+    pairs = [log_ratio(model, {**where, **setting}, {**where, **versus}, part) for where in places]
     rows, estimates = (np.concatenate(column) for column in zip(*pairs, strict=True))
     uncertainty = model.uncertainty(rows, estimates)
-    numbers = model.infer(rows, estimates, True, ci, level, uncertainty)
-    data = pd.concat([pd.DataFrame(grid, index=range(len(grid))), pd.DataFrame(numbers)], axis=1)
-
-    cells = [
-        [*map(level_label, where.values()), *estimate_cells(estimate, low, high), p_text(p)]
-        for where, estimate, low, high, p in zip(
-            grid,
-            *(numbers[n] for n in ("estimate", "conf_low", "conf_high", "p_value")),
-            strict=True,
-        )
-    ]
-    measure = {"count": model.measure, "zero": "Odds ratio", "mean": "Ratio of means"}[part]
-    notes = [interval_note(model, ci, uncertainty), *doubts, *dispersion_notes(model)]
-    if (np.isfinite(estimates) & np.isnan(numbers["p_value"]) & rows.any(axis=1)).any():
-        notes.append(f"A ratio has no interval where {model.covariance.why_withheld()}.")
-    if part == "zero":
-        notes.insert(0, f"The odds are those of {model.distribution.zero_event}.")
-    elif part == "mean":
-        notes.insert(0, "Each mean is averaged over the fitted rows.")
-    elif model.distribution.zeros == "truncated":
-        meaning = "This is the ratio of μ, the mean with the zeros put back."
-        notes.insert(0, f'{meaning} For the means of counts above zero, use part="mean".')
-    elif model.distribution.zeros != "plain":
-        notes.insert(0, 'This is the count part\'s ratio. For overall means, use part="mean".')
-    title = " against ".join(
-        ", ".join(f"{name} = {level_label(value)}" for name, value in side.items())
-        for side in (setting, versus)
-    )
-    header = [*at, measure, f"{percent(level)} CI", "p"]
-    return Table(title, header, cells, notes, data, text_columns=len(at))
+    numbers = pd.DataFrame(model.infer(rows, estimates, True, ci, level, uncertainty))
+    numbers.loc[~rows.any(axis=1), "std_error"] = 0.0
+    return Ratios(places, numbers, uncertainty, doubts)
 
 
-def _check_settings(model: Result, setting: Any, versus: Any, at: Any, part: str) -> Iterator[str]:
+def _check_settings(
+    model: Result, setting: Setting, versus: Setting, at: Setting, part: str
+) -> Iterator[str]:
     """Raise for settings that define no ratio, and yield a note for each that is doubtful."""
     if not all(isinstance(given, Mapping) for given in (setting, versus, at)) or not setting:
         raise InputError('Give each setting as a dictionary: {"smoker": "yes"}, {"smoker": "no"}.')
@@ -97,9 +59,10 @@ def _check_settings(model: Result, setting: Any, versus: Any, at: Any, part: str
         {c for v in term for c in v.columns} for coding in codings for term in coding.side.terms
     ]
     predictors = sorted(set().union(*terms))
+    where = "" if part in ("count", "mean") else f" in the {part} part"
     for name in [*setting, *versus, *at]:
         if name not in predictors:
-            raise unknown("predictor" + " in the zero part" * (part == "zero"), name, predictors)
+            raise unknown("predictor" + where, name, predictors)
     if set(setting) != set(versus) or set(setting) & set(at):
         raise InputError("The two settings must name the same predictors, and at= only others.")
     for name, value in [*setting.items(), *versus.items()]:
@@ -144,7 +107,7 @@ def log_ratio(
     """The log ratio's gradient in the parameters, as one row, and its estimate."""
     settings = pd.DataFrame([top, bottom])
     if part == "mean":
-        logs, gradients = log_averages(model, settings)
+        logs, gradients = log_averages(Population.fitted(model), settings)
         with np.errstate(invalid="ignore"):
             return gradients[:1] - gradients[1:], logs[:1] - logs[1:]
     # A part's own ratio is the same in every row, so one row will do.

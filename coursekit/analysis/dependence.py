@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coursekit.design.build import Design
 from coursekit.design.columns import Factor, Values
+from coursekit.design.design import Design
 from coursekit.errors import InputError
 
 _SAMPLE = 2_000  # rows enough to rule out nearly every pair quickly

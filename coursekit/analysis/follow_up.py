@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from coursekit.analysis.rates import require_exposure_for_events
-from coursekit.design.build import require_frame
 from coursekit.design.categories import cut
 from coursekit.design.columns import read_column, select
 from coursekit.design.counts import require_amounts
+from coursekit.design.design import require_frame
 from coursekit.errors import InputError
 from coursekit.rows import row_name
 

@@ -1,4 +1,4 @@
-"""How often a model expects each count, and new counts drawn from it."""
+"""How often a model expects each count."""
 
 from itertools import pairwise
 
@@ -17,8 +17,8 @@ _MOST_CLASSES = 200
 @working("Finding expected frequencies")
 def frequencies(result: Result, up_to: int | None = None) -> pd.DataFrame:
     """Observed and expected numbers in each class of `observed_frequencies`."""
-    _require_distribution(result, "expected frequencies")
-    design, family, at = result.design, result.solution.likelihood.family, result.solution.at
+    require_whole_distribution(result, "expected frequencies")
+    design, family, at = result.design, result.solution.family, result.solution.at
     observed = observed_frequencies(design.y, design.weights, up_to)
     squared_weights = design.weights**2 / design.copies
     left, moments = np.ones(len(design.y)), []
@@ -35,7 +35,8 @@ def frequencies(result: Result, up_to: int | None = None) -> pd.DataFrame:
     expected, variance = np.array(moments).T
     table = pd.DataFrame({"observed": observed, "expected": expected, "sd": np.sqrt(variance)})
     table = table.rename_axis(design.response.text)
-    return table.iloc[1:] if family.zeros == "truncated" and table.index[1] == 1 else table
+    lacks_zeros = family.why_impossible(np.zeros(1))[0].all()
+    return table.iloc[1:] if lacks_zeros and table.index[1] == 1 else table
 
 
 def observed_frequencies(y: np.ndarray, weights: np.ndarray, up_to: int | None) -> pd.Series:
@@ -67,18 +68,7 @@ def copies(result: Result) -> np.ndarray:
     return np.repeat(np.arange(len(result.design.y)), result.design.copies.astype(int))
 
 
-def simulate(result: Result, seed: int) -> pd.Series:
-    _require_distribution(result, "way to simulate counts")
-    family, rows = result.solution.likelihood.family, copies(result)
-    at = result.solution.at_rows(rows)
-    upper_tail = 1 - np.random.default_rng(require_count(seed, "seed")).uniform(size=len(rows))
-    kernel = family.kernel.distribution(*family.kernel_at(at))
-    positive = np.maximum(kernel.isf(np.minimum(upper_tail / np.exp(family.log_factor(at)), 1)), 1)
-    counts = np.where(upper_tail > -np.expm1(family.log_zero(at)), 0, positive).astype(int)
-    return pd.Series(counts, result.design.index[rows], name=result.design.response.text)
-
-
-def _require_distribution(result: Result, what: str) -> None:
+def require_whole_distribution(result: Result, what: str) -> None:
     result.require_distribution(what)
     if np.isnan(result.moments[0]).any():
         raise InputError(

@@ -5,6 +5,7 @@ import pandas as pd
 
 from coursekit.design.columns import read_column
 from coursekit.errors import InputError, plural
+from coursekit.families.family import Family
 from coursekit.rows import row_name
 
 _LARGEST_EXACT = 2**53
@@ -36,6 +37,28 @@ def require_whole(values: np.ndarray, name: str, index: pd.Index, advice: str) -
     if not is_whole(values):
         _refuse(values, _is_fraction(values), name, index, "a whole number", advice)
     return values
+
+
+def require_trials(
+    trials: np.ndarray, y: np.ndarray, name: str, outcome: str, index: pd.Index
+) -> np.ndarray:
+    """Whole numbers of trials, none of them below its count."""
+    trials = require_whole(trials, name, index, "A time at risk belongs in exposure=.")
+    if (is_above := y > trials).any():
+        row = int(is_above.argmax())
+        raise InputError(
+            f"{outcome} is {y[row]:.15g} in {row_name(index, row)}, which is above its trials: "
+            f"{name} is {trials[row]:.15g} ({plural(is_above.sum(), 'row')} like this). "
+            "Correct it or drop the row."
+        )
+    return trials
+
+
+def require_possible(y: np.ndarray, family: Family, outcome: str, index: pd.Index) -> None:
+    is_impossible, advice = family.why_impossible(y)
+    if is_impossible.any():
+        row = int(is_impossible.argmax())
+        raise InputError(f"{outcome} is {y[row]:.15g} in {row_name(index, row)}, but {advice}")
 
 
 def is_whole(values: np.ndarray) -> bool:

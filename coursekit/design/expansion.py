@@ -50,8 +50,8 @@ class Expansion:
                 return self._product(node, is_added)
             case "binary", "|":
                 raise InputError(
-                    f"{self._text!r} has a | inside brackets, but coursekit fits no random "
-                    "effects. For repeated counts, name the grouping column with cluster=."
+                    f"{self._text!r} has a | inside brackets. Random effects go in the count part, "
+                    "each as a term of its own: y ~ x + (1 | site)."
                 )
         is_constant = node.kind in ("number", "text", "list") or node.word in CONSTANTS
         if is_constant or _swallows_terms(node):

@@ -49,6 +49,10 @@ class Evaluator:
         # By expression. Arguments, not functions made from them, so that a model can be pickled.
         self._learned: dict[str, Any] = {}
 
+    @property
+    def has_learned(self) -> bool:
+        return bool(self._learned)
+
     def __call__(self, variable: Variable, frame: Frame) -> Values:
         try:
             with np.errstate(all="ignore"):  # the caller names the row that is not finite

@@ -4,12 +4,13 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Literal, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ class Factor:
     levels: tuple[str, ...]
     kind: Kind = "declared"
 
-    def __getitem__(self, rows: Any) -> "Factor":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Factor":
         return replace(self, codes=self.codes[rows])
 
     def __len__(self) -> int:
@@ -39,6 +40,8 @@ class Factor:
 
     def with_levels(self, levels: tuple[str, ...]) -> "Factor":
         """The same values coded against other levels; a value not among them becomes missing."""
+        if levels == self.levels and len(set(levels)) == len(levels):
+            return self
         position = {level: code for code, level in enumerate(levels)}
         recode = np.array([*(position.get(level, -1) for level in self.levels), -1])
         return Factor(np.asarray(recode[self.codes]), levels, self.kind)
@@ -47,7 +50,7 @@ class Factor:
         sizes = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
         return tuple(compress(self.levels, sizes.tolist()))
 
-    def label_for(self, value: Any) -> str:
+    def label_for(self, value: object) -> str:
         """The label that a value names. Text names itself; the number 1.5 also names "1.50"."""
         label = level_label(value)
         if self.kind != "numbers" or not is_number(value):
@@ -77,7 +80,7 @@ class Factor:
 Values = np.ndarray | Factor
 
 
-def level_label(value: Any) -> str:
+def level_label(value: object) -> str:
     """One spelling for a value whatever its dtype: 1960, 1960.0 and "1960" are one level."""
     if not is_number(value):
         return unicodedata.normalize("NFC", " ".join(str(value).split()))
@@ -102,9 +105,18 @@ def as_factor(values: Values) -> Factor:
     return factor.with_levels(tuple(dict.fromkeys(factor.levels)))
 
 
-def is_number(value: Any) -> bool:
+def combined_codes(columns: Sequence[np.ndarray], in_order: bool = False) -> np.ndarray:
+    """0, 1, 2, ... for the combinations of these columns: as they first occur, or `in_order`."""
+    combined = pd.factorize(columns[0], sort=in_order)[0]
+    for column in columns[1:]:
+        codes, distinct = pd.factorize(column, sort=in_order)
+        combined = pd.factorize(combined * len(distinct) + codes, sort=in_order)[0]
+    return combined
+
+
+def is_number(value: object) -> TypeGuard[float]:
     return not isinstance(value, str | bool) and isinstance(value, Real | Decimal)
 
 
-def _is_rounded(value: Any) -> bool:
+def _is_rounded(value: object) -> bool:
     return isinstance(value, float) and LARGEST_EXACT <= abs(value) < math.inf

@@ -96,6 +96,20 @@ class Predictor:
     def _lengths(self) -> np.ndarray:
         return np.linalg.norm(self.matrix, axis=0)[self.kept]
 
+    @cached_property
+    def longest_row(self) -> float:
+        """No row's predictor moves by more than this times the length of a step."""
+        return float(np.sqrt(np.einsum("ij,ij->i", self.basis, self.basis).max()))
+
+    def weighted_gram(self, weights: np.ndarray) -> np.ndarray:
+        """B'WB for the basis B, a block of rows at a time."""
+        blocks = (slice(i, i + ROWS_IN_CACHE) for i in range(0, len(weights), ROWS_IN_CACHE))
+        return np.sum([(self.basis[b].T * weights[b]) @ self.basis[b] for b in blocks], axis=0)
+
+    @property
+    def has_intercept(self) -> bool:
+        return bool(self.regressors) and self.regressors[0].term == ()
+
     @property
     def estimated(self) -> list[Regressor]:
         return [self.regressors[column] for column in self.kept]

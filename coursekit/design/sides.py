@@ -1,69 +1,112 @@
 """From what the user typed to the outcome and the right-hand side of each part of a model."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import pandas as pd
 
 from coursekit.design.columns import other_columns
 from coursekit.design.formula import Side, Variable, parse_side, parse_variable, split
+from coursekit.design.groups import GroupTerm, separate_group_terms
+from coursekit.design.request import Request
 from coursekit.design.syntax import quoted
 from coursekit.errors import InputError
+from coursekit.families.family import Family
+from coursekit.families.registry import names_with
 
 _MANY_GROUPS = 10
 
 
-def parse_model(
-    formula: str,
-    data: pd.DataFrame,
-    *,
-    zero: str | None,
-    has_zero_part: bool,
-    exposure: str | None,
-    special_columns: Iterable[str | None],
-) -> tuple[Variable, dict[str, Side]]:
-    """The outcome, and a side for "count" and, if the user gave one, for "zero"."""
+class ModelFormula(NamedTuple):
+    """The outcome, a side for each part that the user wrote, and the random effects."""
+
+    response: Variable
+    sides: Mapping[str, Side]
+    groups: list[GroupTerm]
+    count_text: str  # with the random effects
+
+
+def parse_model(formula: str, data: pd.DataFrame, family: Family, request: Request) -> ModelFormula:
     if not isinstance(formula, str):
         raise InputError('The formula comes first, in quotes: fit("count ~ group", data).')
     halves = split(formula, "~")
     if len(halves) != 2 or not halves[0]:
         raise InputError(f"{formula!r} is not a formula. Write it as 'count ~ predictors'.")
-    response, texts = parse_variable(halves[0]), split(halves[1], "|")
-    _refuse_bare_random_effect(texts, data)
-    if zero is not None:
-        if not isinstance(zero, str) or split(zero, "~")[:-1] not in ([], [""]):
-            raise InputError(f"zero={zero!r} should be a right-hand side, such as '~ age'.")
-        texts.append(split(zero, "~")[-1])
-    if len(texts) > 2:
-        raise InputError("The zero part is given twice. Use either zero= or one |.")
-    if len(texts) == 2 and not has_zero_part:
+    if halves[0].startswith("cbind("):
         raise InputError(
-            "This family has no zero part. Remove zero= or the |, or choose zip, zinb, "
-            "hurdle_poisson or hurdle_negbin."
+            'Put the count alone on the left of the ~, and name its maximum with trials="n".'
         )
-    others = tuple(other_columns(data, [*response.columns, *special_columns]))
-    sides = {
-        part: parse_side(text, others, tuple(map(str, data.columns)))
-        for part, text in zip(["count", "zero"], texts, strict=False)
-    }
-    if any(response in side.variables for side in sides.values()):
+    response, texts = parse_variable(halves[0]), _part_texts(halves[1], data, family, request)
+    headings, count_text = tuple(map(str, data.columns)), texts["count"]
+    texts["count"], groups = separate_group_terms(count_text, headings)
+    others: tuple[str, ...] = ()
+    if any("." in text for text in texts.values()):
+        taken = [*response.columns, *request.columns.values()]
+        taken += [name for term in groups for name in term.columns]
+        others = tuple(other_columns(data, taken))
+    sides = {part: parse_side(text, others, headings) for part, text in texts.items()}
+    if any(response in side.variables for side in [*sides.values(), *(g.side for g in groups)]):
         raise InputError(f"{response.text} is on both sides of the ~. Take it off the right.")
-    if exposure is not None:
-        sides["count"] = _with_exposure(sides["count"], exposure)
-    return response, sides
+    if request.exposure is not None:
+        sides["count"] = _with_exposure(sides["count"], request.exposure)
+    if family.kernel.has_trials and sides["count"].offsets:
+        raise InputError(
+            f"{family.name} models the odds in each trial, which an exposure does not multiply. "
+            'Name the maximum of each count with trials=, or use family="poisson" for a rate.'
+        )
+    if "dispersion" in sides:
+        if sides["dispersion"].offsets:
+            raise InputError("dispersion= takes predictors, but no offset.")
+        if sides["dispersion"].terms == ((),):
+            del sides["dispersion"]
+    return ModelFormula(response, sides, groups, count_text)
 
 
-def hurdle_side(count: Side) -> Side:
-    """A hurdle's default zero part: the count part's terms, with its offsets as predictors.
+def default_zero_side(family: Family, count: Side) -> Side:
+    """A constant; but for a hurdle, the count part's terms, with its offsets as predictors.
 
-    Every zero comes from this part, so what it leaves out cannot change the chance of a zero.
+    A hurdle's zeros all come from this part, so what it leaves out cannot change their chance.
     """
+    if family.kernel_gives_zeros:
+        return parse_side("1")
     terms = list(dict.fromkeys([*count.terms, *((_inside(offset),) for offset in count.offsets)]))
     words = [":".join(map(_as_typed, term)) for term in terms if term]
     if () not in terms:
         words.insert(0, "0")
     return Side(" + ".join(words) or "1", tuple(terms), ())
+
+
+def _part_texts(
+    right_side: str, data: pd.DataFrame, family: Family, request: Request
+) -> dict[str, str]:
+    """The right-hand side of each part that the user wrote one for."""
+    pieces = split(right_side, "|")
+    _refuse_bare_random_effect(pieces, data)
+    if request.zero is not None:
+        pieces.append(_right_side(request.zero, "zero"))
+    if len(pieces) > 2:
+        raise InputError("The zero part is given twice. Use either zero= or one |.")
+    texts = dict(zip(["count", "zero"], pieces, strict=False))
+    if "zero" in texts and "zero" not in family.parameters:
+        raise InputError(
+            f"This family has no zero part. Remove zero= or the |, or choose {names_with('zero')}."
+        )
+    if request.dispersion is not None:
+        if "dispersion" not in family.parameters:
+            raise InputError(
+                f"{family.name} has no dispersion parameter to model. Remove dispersion=, or "
+                f"choose {names_with('dispersion')}."
+            )
+        texts["dispersion"] = _right_side(request.dispersion, "dispersion")
+    return texts
+
+
+def _right_side(text: object, argument: str) -> str:
+    if not isinstance(text, str) or split(text, "~")[:-1] not in ([], [""]):
+        raise InputError(f"{argument}={text!r} should be a right-hand side, such as '~ age'.")
+    return split(text, "~")[-1]
 
 
 def exposure_text(offset: Variable) -> str:
@@ -103,10 +146,8 @@ def _refuse_bare_random_effect(texts: list[str], data: pd.DataFrame) -> None:
     group = split(texts[-1], "+")[0]
     # A leading 1 may be only a habit, so it counts when one column of IDs follows the bar.
     if terms[-1] == "1" or _may_be_ids(data, texts[-1].strip("`")):
-        outermost = split(group, "/")[0].strip("`")
         raise InputError(
-            f"A random intercept needs its brackets, (1 | {group}), and coursekit fits no random "
-            f'effects. For repeated counts, take it out and add cluster="{outermost}". '
+            f"A random intercept needs its brackets: write (1 | {group}). "
             "If you meant a zero part, leave out the 1 before the |."
         )
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from coursekit.design.columns import other_columns, read_column, select
+from coursekit.design.columns import matching_headings, other_columns, read_column, select
 from coursekit.design.counts import is_whole, require_amounts, require_whole
 from coursekit.errors import InputError, require_choice
 
@@ -56,6 +56,13 @@ def read_weights(
             )
         )
     return Weights(np.where(missing, np.nan, values), kind or "frequency")
+
+
+def new_weights(data: pd.DataFrame, name: str | None, is_survey: bool) -> np.ndarray:
+    """Those of new rows, if they have the model's column of weights; otherwise each row once."""
+    if name is None or not matching_headings(data.columns.tolist(), name):
+        return np.ones(len(data))
+    return read_weights(data, name, "survey" if is_survey else "frequency", []).values
 
 
 def _are_plainly_frequencies(

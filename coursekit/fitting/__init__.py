@@ -1,1 +1,1 @@
-"""From a design to the maximum of its likelihood."""
+"""From a design to its estimates: for independent rows, with random effects, or by GEE."""

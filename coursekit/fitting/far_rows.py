@@ -10,44 +10,42 @@ from dataclasses import replace
 import numpy as np
 
 from coursekit.design.predictor import Predictor
+from coursekit.families.zeros import Inflated
 from coursekit.fitting.likelihood import Likelihood
 from coursekit.fitting.newton import Climb
 
 _FAR = 1e3  # times the range of the informative rows
 _CERTAIN = 60.0  # a linear predictor at which a row is explained to working precision
 
-Search = Callable[[Likelihood], tuple[Likelihood, Climb]]
 
-
-def search_past_far_rows(target: Likelihood, search: Search) -> tuple[Likelihood, Climb]:
+def search_past_far_rows(target: Likelihood, search: Callable[[Likelihood], Climb]) -> Climb:
     """What `search` finds, on columns rescaled to the near rows if that is needed."""
-    likelihood, (point, converged) = search(target)
-    far = {
-        name: _far_rows(part, point.informative[name]) for name, part in likelihood.parts.items()
-    }
+    point, converged = search(target)
+    parts = point.likelihood.parts
+    far = {name: _far_rows(part, point.informative[name]) for name, part in parts.items()}
     far = {name: rows for name, rows in far.items() if rows.any()}
     if not far:
-        return likelihood, Climb(point, converged)
+        return Climb(point, converged)
 
-    at = likelihood.linear(point.parameters)
     rescaled = {name: target.parts[name].scaled_to(~rows) for name, rows in far.items()}
-    # A zero-inflated model can also explain a zero whose mean is huge, by calling it structural.
-    headings = [at, at | {"count": 1.0}] if target.family.zeros == "inflated" else [at]
+    headings = [point.at]
+    if isinstance(target.family, Inflated):  # a zero whose mean is huge can be called structural
+        headings.append(point.at | {"count": 1.0})
     found = []
     for heading in headings:
         pinned = {name: _pinned(rescaled[name], rows, heading[name]) for name, rows in far.items()}
-        fitted, second = search(replace(target, parts={**target.parts, **pinned}))
-        fitted = replace(fitted, parts={**target.parts, **rescaled})
+        second = search(replace(target, parts={**target.parts, **pinned}))
+        fitted = replace(second.likelihood, parts={**target.parts, **rescaled})
         # The pinned derivatives stay: a far row's own are rounding error times a huge number.
         true_point = replace(second.point, likelihood=fitted)
         if second.converged and true_point.llf > second.point.llf - 1e-8:
             found.append(true_point)
     best = max(found, key=lambda peak: peak.llf, default=None)
     if best is not None and not (converged and best.llf < point.llf - 1e-6):
-        return best.likelihood, Climb(best, converged=True)
+        return Climb(best, converged=True)
     # The other rows pull the opposite way, so the far ones are what holds the slope near zero.
     informative = {name: rows | far.get(name, False) for name, rows in point.informative.items()}
-    return likelihood, Climb(replace(point, informative=informative), converged)
+    return Climb(replace(point, informative=informative), converged)
 
 
 def _far_rows(part: Predictor, informative: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ def profile_limit(
     length = np.linalg.norm(row)
     axis = side * row / length
     allowed = solution.free if is_finite else np.eye(likelihood.size)
-    others = _orthogonal_to(axis, allowed, keep_last="alpha" in likelihood.blocks)
+    others = _orthogonal_to(axis, allowed, list(likelihood.bounds))
 
     def tangent(information: np.ndarray) -> np.ndarray:
         return axis - solve_within(information, information @ axis, others)
@@ -31,15 +31,15 @@ def profile_limit(
     inner_parameters, inner_path = peak.parameters, path
     distance = min(cutoff / np.sqrt(max(path @ peak.information @ path, 1e-12)), 1.0)
     for _ in range(_MOST_TRIES):
-        if "alpha" in likelihood.blocks:  # a leap would end on alpha's bound, off the ridge
-            distance = min(distance, inner + 3 / max(inner_path[-1], 1e-9))
+        for place in likelihood.bounds:  # a leap would end on the bound, off the ridge
+            distance = min(distance, inner + 3 / max(inner_path[place], 1e-9))
         # Always set out from inside the interval, so as to stay on the ridge of this peak.
         start = inner_parameters + (distance - inner) * inner_path
         point, converged = climb(likelihood, start, others, tolerance=_ROUGH)
         if not converged:
             distance = (inner + distance) / 2
             continue
-        step = bounded_step(likelihood, point, others)
+        step = bounded_step(point, others)
         root = np.sqrt(max(2 * (peak.llf - point.llf) - point.gradient @ step, 0))
         slope = -axis @ (point.gradient - point.information @ step) / max(root, 1e-6)
         aim = distance + (cutoff - root) / slope if slope > 1e-12 else np.inf
@@ -55,12 +55,17 @@ def profile_limit(
             if np.linalg.norm(inner_path) > 100:
                 inner_path = axis
         reach = min(outer, 2 * inner + 1)
-        distance = aim if inner < aim < reach else (inner + outer) / 2 if reach == outer else reach
+        if inner < aim < reach:
+            distance = aim
+        elif reach == outer:
+            distance = (inner + outer) / 2
+        else:
+            distance = reach
     return np.nan
 
 
-def _orthogonal_to(axis: np.ndarray, allowed: np.ndarray, keep_last: bool) -> np.ndarray:
-    """The allowed directions that leave `axis` alone; log alpha stays a column of its own."""
-    last = (allowed[-1] != 0) & keep_last
-    rest = allowed[:, ~last]
-    return np.hstack([rest @ linalg.null_space((axis @ rest)[None]), allowed[:, last]])
+def _orthogonal_to(axis: np.ndarray, allowed: np.ndarray, bounded: list[int]) -> np.ndarray:
+    """The allowed directions that leave `axis` alone. A bounded parameter keeps its own column."""
+    is_own = allowed[bounded].any(axis=0)
+    rest = allowed[:, ~is_own]
+    return np.hstack([rest @ linalg.null_space((axis @ rest)[None]), allowed[:, is_own]])

@@ -1,12 +1,13 @@
 """Find the highest peak of a likelihood: starting values, rival peaks and boundaries."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from coursekit.errors import ConvergenceError
-from coursekit.fitting.families import FAMILIES, POISSON, Family
+from coursekit.families.family import Family, Submodel
+from coursekit.families.parameters import Linear, Numbers
+from coursekit.families.zeros import Hurdle, Inflated
 from coursekit.fitting.far_rows import search_past_far_rows
 from coursekit.fitting.likelihood import Likelihood, Point
 from coursekit.fitting.newton import Climb, climb
@@ -14,110 +15,138 @@ from coursekit.fitting.solution import Solution, examine
 
 _NO_GAIN = 1e-7  # a richer model that gains less log-likelihood than this is on its boundary
 _NO_INFLATION = -40.0  # a logit at which structural zeros are gone, to working precision
+_CLEAR = 0.15  # the standard error of a log or a logit that is plainly finite
+_ROUGH = 0.1  # a tolerance for a fit that is only a start for another
 
 
-def maximise(likelihood: Likelihood) -> Solution:
-    """The maximum likelihood solution, or an error: never a fit that stopped short."""
-    name = likelihood.family.name
-    likelihood, (point, converged) = search_past_far_rows(
-        likelihood, lambda target: _Search(target).best(target.family)
-    )
-    if not converged:
-        advice = "The data may not support this model: try fewer terms, or a simpler family."
-        if np.ptp(likelihood.parts["count"].offset) > 40:
-            advice = "The offset is huge: write offset(log(t)), not offset(t), or use exposure=."
-        raise ConvergenceError(
-            f"The {name} fit did not reach a maximum of the likelihood, so "
-            f"there is no answer to show. {advice}"
-        )
-    return examine(likelihood, point)
-
-
-class _Search:
+class Search:
     """Fits a family's simpler relatives first: they are its starting points and its boundaries."""
 
     def __init__(self, target: Likelihood) -> None:
         self.target = target
-        self._found: dict[str, tuple[Likelihood, Climb]] = {}
+        self._found: dict[Family, Climb] = {}
+        self._rough: dict[Family, Point] = {}
 
-    def best(self, family: Family) -> tuple[Likelihood, Climb]:
-        if family.name not in self._found:
-            self._found[family.name] = self._search(self._likelihood(family))
-        return self._found[family.name]
+    @classmethod
+    def maximise(cls, likelihood: Likelihood) -> Solution:
+        """The maximum likelihood solution, or an error: never a fit that stopped short."""
+        point, converged = search_past_far_rows(likelihood, lambda t: cls(t).best(t.family))
+        if not converged:
+            family = likelihood.family
+            advice = f"The data may not support this model: {family.kernel.advice_if_unfitted}."
+            if np.ptp(likelihood.parts["count"].offset) > 40:
+                advice = (
+                    "The offset is huge: write offset(log(t)), not offset(t), or use exposure=."
+                )
+            raise ConvergenceError(
+                f"The {family.name} fit did not reach a maximum of the likelihood, so "
+                f"there is no answer to show. {advice}"
+            )
+        return examine(point)
 
-    def _likelihood(self, family: Family) -> Likelihood:
-        parts = {n: p for n, p in self.target.parts.items() if n == "count" or family.zero_event}
-        return replace(self.target, family=family, parts=parts)
+    def best(self, family: Family) -> Climb:
+        if family not in self._found:
+            self._found[family] = self._search(self.target.for_family(family))
+        return self._found[family]
 
-    def _search(self, likelihood: Likelihood) -> tuple[Likelihood, Climb]:
+    def rough(self, family: Family) -> Point:
+        """A point near a peak, which is all that a start for a richer family needs."""
+        if family in self._found:
+            return self._found[family].point
+        if family not in self._rough:
+            likelihood = self.target.for_family(family)
+            start = next(self.starts(likelihood))
+            self._rough[family] = climb(likelihood, start, tolerance=_ROUGH).point
+        return self._rough[family]
+
+    def starts(self, likelihood: Likelihood) -> Iterator[np.ndarray]:
+        family = likelihood.family
+        if family in self._rough:
+            yield self._rough[family].parameters
+        elif family.kernel.dispersion:
+            simpler = self.rough(family.with_kernel(family.base_kernel)).at
+            yield likelihood.parameters_near(simpler | start_dispersion(likelihood, simpler))
+        elif not family.changes_zeros:
+            yield least_squares_start(likelihood)
+        elif not isinstance(family, Inflated):
+            start = np.zeros(likelihood.size)
+            start[likelihood.blocks["count"]] = self.rough(Family(family.kernel)).parameters
+            yield start
+        if isinstance(family, Inflated):
+            yield from self._inflated_starts(likelihood)
+
+    def _search(self, likelihood: Likelihood) -> Climb:
         climbs: list[Climb] = []
 
         def repeats_a_climb(point: Point) -> bool:
             return any(done.converged and _is_near(point, done.point) for done in climbs)
 
-        for start in self._starts(likelihood):
+        for start in self.starts(likelihood):
             climbs.append(climb(likelihood, start, give_up=repeats_a_climb))
-        for start in _rival_starts(likelihood, _highest(climbs).point):
+        for start in _rival_starts(_highest(climbs).point):
             climbs.append(climb(likelihood, start, give_up=repeats_a_climb))
-        best = _highest(climbs)
-        if "alpha" in likelihood.blocks:
-            best = _finish_if_logarithmic(likelihood, best)
-        choice = likelihood, best
-        for boundary in self._boundaries(likelihood):
-            if boundary[1].converged and not _merit(choice[1]) > _merit(boundary[1]) + _NO_GAIN:
-                choice = boundary
-        return choice
+        best = _finish_if_logarithmic(_highest(climbs))
+        for submodel in likelihood.family.submodels():
+            if not submodel.is_boundary or _is_clear_of(submodel, best):
+                continue
+            boundary = self._on_boundary(likelihood, submodel)
+            if boundary and boundary.converged and not _merit(best) > _merit(boundary) + _NO_GAIN:
+                best = boundary
+        return best
 
-    def _boundaries(self, likelihood: Likelihood) -> Iterator[tuple[Likelihood, Climb]]:
-        """The fits with no overdispersion, and with no structural zeros."""
-        family = likelihood.family
-        if family.kernel.has_alpha:
-            yield self.best(family.relative(kernel=POISSON))
-        if family.zeros == "inflated" and likelihood.parts["zero"].spans(
-            np.ones(len(likelihood.y))
-        ):
-            plain, (point, converged) = self.best(family.relative(zeros="plain"))
-            inflated = self._likelihood(plain.family.relative(zeros="inflated"))
-            zero = inflated.parts["zero"]
-            none = zero.coordinates(np.full(len(plain.y), _NO_INFLATION - zero.offset.max()))
-            parameters = np.insert(point.parameters, plain.blocks["count"].stop, none)
-            yield inflated, Climb(inflated(parameters), converged)
+    def _on_boundary(self, likelihood: Likelihood, submodel: Submodel) -> Climb | None:
+        """The fit with no overdispersion, or no structural zeros, if the model includes that."""
+        part = likelihood.parts.get(submodel.part)
+        if part is None:
+            return self.best(submodel.family)
+        # With predictors, the dispersion reaches its boundary by diverging, as any part does.
+        if submodel.part != "zero" or not part.spans(np.ones(len(likelihood.y))):
+            return None
+        plain = self.best(submodel.family)
+        inflated = self.target.for_family(Inflated(plain.likelihood.family.kernel))
+        none = part.coordinates(np.full(len(likelihood.y), _NO_INFLATION - part.offset.max()))
+        parameters = np.insert(plain.point.parameters, inflated.blocks["zero"].start, none)
+        return Climb(inflated(parameters), plain.converged)
 
-    def _starts(self, likelihood: Likelihood) -> Iterator[np.ndarray]:
-        family = likelihood.family
-        if family.zeros == "plain" and not family.kernel.has_alpha:
-            yield _least_squares_start(likelihood)
-            return
-        count = likelihood.blocks["count"]
-        if family.kernel.has_alpha:
-            simpler, (point, _) = self.best(family.relative(kernel=POISSON))
-            yield np.append(point.parameters, _log_alpha_by_moments(likelihood, simpler, point))
-        if family.zeros == "inflated":
-            # A mixture can have several peaks: come from many structural zeros, and from few.
-            plain = self.best(family.relative(zeros="plain"))[1].point.parameters
-            # Inflation takes over some of the spread, but alpha must not start on its plateau.
-            found = max([-2.0, *plain[count.stop :]])
-            log_alpha = np.full(int(family.kernel.has_alpha), found)
-            hurdle = self._hurdle()
-            any_zero = -hurdle[count.stop :]
-            lower = likelihood.parts["zero"].coordinates(np.full(len(likelihood.y), -2.5))
-            yield np.concatenate([plain[count], any_zero + lower, log_alpha])
-            yield np.concatenate([hurdle[count], any_zero, log_alpha - 1])
-        elif not family.kernel.has_alpha:
-            poisson = self.best(FAMILIES["poisson"])[1].point.parameters
-            yield np.pad(poisson, (0, likelihood.size - len(poisson)))
-
-    def _hurdle(self) -> np.ndarray:
-        """A logit fit to the zeros and a fit to the other counts, kept off their plateaus."""
-        likelihood, (point, _) = self.best(FAMILIES["hurdle_poisson"])
-        at = likelihood.linear(point.parameters)
-        limits = {"count": (at["count"][likelihood.y > 0].max() - 15, None), "zero": (-5, 5)}
-        return np.concatenate(
-            [
-                part.coordinates(np.clip(at[name], *limits[name]) - part.offset)
-                for name, part in likelihood.parts.items()
-            ]
+    def _inflated_starts(self, likelihood: Likelihood) -> Iterator[np.ndarray]:
+        """A mixture can have several peaks: come from few structural zeros, and from many."""
+        plain = self.rough(Family(likelihood.family.kernel)).at
+        # A logit fit to the zeros and a fit to the other counts, kept off their plateaus.
+        hurdle = self.rough(Hurdle(likelihood.family.base_kernel)).at
+        floor = np.asarray(hurdle["count"])[likelihood.y > 0].max() - 15
+        offset = likelihood.parts["zero"].offset
+        any_zero = 2 * offset - np.clip(hurdle["zero"], -5, 5)
+        # Inflation takes over some of the spread, but the dispersion must not start on its plateau.
+        spread = np.maximum(plain.get("dispersion", -2.0), -2.0)
+        yield likelihood.parameters_near(
+            {"count": plain["count"], "zero": any_zero - 2.5, "dispersion": spread}
         )
+        yield likelihood.parameters_near(
+            {
+                "count": np.maximum(hurdle["count"], floor),
+                "zero": any_zero,
+                "dispersion": spread - 1,
+            }
+        )
+
+
+def least_squares_start(likelihood: Likelihood) -> np.ndarray:
+    """One weighted least-squares step from a first guess at each row's predictor."""
+    y, weights, part = likelihood.y, likelihood.weights, likelihood.parts["count"]
+    kernel = likelihood.family.base_kernel
+    guess = kernel.first_guess(y, weights, part.offset, likelihood.known)
+    score, curvature = kernel.count_derivatives(y, {**likelihood.known, "count": guess})
+    target = weights * (score - curvature * (guess - part.offset))
+    return np.linalg.lstsq(part.weighted_gram(-weights * curvature), target @ part.basis)[0]
+
+
+def start_dispersion(likelihood: Likelihood, simpler_at: Linear) -> dict[str, Numbers]:
+    """The dispersion's predictor by the method of moments, from a fit that has none."""
+    family, weights = likelihood.family, likelihood.weights
+    simpler = family.with_kernel(family.base_kernel)
+    squares = (likelihood.y - simpler.mean(simpler_at)) ** 2 / (simpler.variance(simpler_at) + 0.01)
+    excess = weights @ squares / weights.sum() - 1
+    return {"dispersion": family.kernel.dispersion_start(excess, weights, simpler_at)}
 
 
 def _highest(climbs: list[Climb]) -> Climb:
@@ -127,7 +156,9 @@ def _highest(climbs: list[Climb]) -> Climb:
 def _merit(result: Climb) -> float:
     """The log-likelihood; a climb that was cut short must be clearly higher to count."""
     llf = result.point.llf
-    return llf - 1e-4 * (not result.converged) if np.isfinite(llf) else -np.inf
+    if not np.isfinite(llf):
+        return -np.inf
+    return llf if result.converged else llf - 1e-4
 
 
 def _is_near(point: Point, peak: Point) -> bool:
@@ -135,13 +166,25 @@ def _is_near(point: Point, peak: Point) -> bool:
     return np.abs(gap).max() < 0.3 and gap @ peak.information @ gap < 0.5 and point.llf < peak.llf
 
 
-def _rival_starts(likelihood: Likelihood, peak: Point) -> Iterator[np.ndarray]:
+def _is_clear_of(submodel: Submodel, result: Climb) -> bool:
+    """Whether a part is so well determined that the fit without it need not be tried."""
+    block, information = result.likelihood.blocks.get(submodel.part), result.point.information
+    if block is None or block.start == block.stop or not result.converged:
+        return False
+    if np.linalg.eigvalsh(information[block, block])[0] < 1 / _CLEAR**2:
+        return False
+    return bool(np.linalg.pinv(information, hermitian=True).diagonal()[block].max() < _CLEAR**2)
+
+
+def _rival_starts(peak: Point) -> Iterator[np.ndarray]:
     """More starts, for the two kinds of peak that can have a higher one behind them."""
+    likelihood = peak.likelihood
     # A Poisson fit that bends to meet one huge count looks as if it needed no overdispersion.
-    if "alpha" in likelihood.blocks and peak.parameters[-1] <= likelihood.log_alpha_range[0]:
-        yield np.append(peak.parameters[:-1], 1.0)
+    for place, (lowest, _) in likelihood.bounds.items():
+        if peak.parameters[place] <= lowest:
+            yield np.where(np.arange(likelihood.size) == place, 1.0, peak.parameters)
     # A zero part that rests on few rows may peak again with its slopes turned round.
-    if likelihood.family.zeros != "inflated" or not np.isfinite(peak.information).all():
+    if not isinstance(likelihood.family, Inflated) or not np.isfinite(peak.information).all():
         return
     zero, block = likelihood.parts["zero"], likelihood.blocks["zero"]
     if not zero.kept:
@@ -156,35 +199,17 @@ def _rival_starts(likelihood: Likelihood, peak: Point) -> Iterator[np.ndarray]:
                 yield start
 
 
-def _least_squares_start(likelihood: Likelihood) -> np.ndarray:
-    """One weighted least-squares step from means halfway between the counts and the crude rate."""
-    y, weights, part = likelihood.y, likelihood.weights, likelihood.parts["count"]
-    exposure = np.exp(part.offset - part.offset.max())
-    mu = (y + exposure * (weights @ y) / (weights @ exposure)) / 2 + 1e-10 * likelihood.unit
-    root = np.sqrt(weights * mu)
-    weighted = part.basis.T * root
-    working = np.log(mu) - part.offset + (y - mu) / mu
-    return np.linalg.lstsq(weighted @ weighted.T, weighted @ (root * working))[0]
-
-
-def _log_alpha_by_moments(likelihood: Likelihood, simpler: Likelihood, point: Point) -> float:
-    at = simpler.linear(point.parameters)
-    mean, variance = simpler.family.mean(at), simpler.family.variance(at)
-    excess = likelihood.weights @ ((likelihood.y - mean) ** 2 / (variance + 0.01) - 1)
-    per_alpha = likelihood.weights @ mean ** (likelihood.family.kernel.power - 1)
-    return float(np.log(max(excess, 0.3 * likelihood.weights.sum()) / per_alpha))
-
-
-def _finish_if_logarithmic(likelihood: Likelihood, result: Climb) -> Climb:
-    """Where alpha runs off as mu vanishes, follow the ridge to the end of alpha's range."""
-    parameters, highest = result.point.parameters.copy(), likelihood.log_alpha_range[1]
-    distance = highest - parameters[-1]
-    if not 0 < distance < highest - np.log(1e4) or likelihood.family.is_proportional:
+def _finish_if_logarithmic(result: Climb) -> Climb:
+    """Where the dispersion runs off as mu vanishes, follow the ridge to the end of its range."""
+    likelihood, parameters = result.likelihood, result.point.parameters.copy()
+    family, place = likelihood.family, likelihood.constant_dispersion
+    if place is None or family.kernel_gives_zeros or not family.kernel.has_logarithmic_limit:
         return result
-    count = likelihood.parts["count"]
-    parameters[likelihood.blocks["count"]] -= count.coordinates(
-        np.full(len(count.offset), distance)
-    )
-    parameters[-1] = highest
-    limit = climb(likelihood, parameters, free=np.eye(likelihood.size)[:, :-1])
+    highest = likelihood.dispersion_range[1]
+    if not np.log(1e4) < parameters[place] < highest:
+        return result
+    fall = np.full(len(likelihood.y), highest - parameters[place])
+    parameters[likelihood.blocks["count"]] -= likelihood.parts["count"].coordinates(fall)
+    parameters[place] = highest
+    limit = climb(likelihood, parameters, free=np.delete(np.eye(likelihood.size), place, axis=1))
     return limit if _merit(limit) > _merit(result) - _NO_GAIN else result

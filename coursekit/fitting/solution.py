@@ -1,14 +1,16 @@
 """A peak of the likelihood: what is finite there, and the covariance of that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize
 
 from coursekit.errors import ConvergenceError
+from coursekit.families.family import Family
+from coursekit.families.parameters import Numbers
+from coursekit.families.zeros import Inflated
 from coursekit.fitting.likelihood import Likelihood, Point
 from coursekit.fitting.newton import bounded_step
 
@@ -22,27 +24,41 @@ class Solution:
     The parameters then stand so far along them that the likelihood equals its limit.
     """
 
-    likelihood: Likelihood
     point: Point
     free: np.ndarray  # orthonormal columns: the directions that the data determine
     unbounded: Mapping[str, np.ndarray]  # the others, by part
-    logarithmic: bool  # whether alpha is infinite
+    has_infinite_spread: bool  # whether the dispersion is at the top of its range
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self.point.likelihood
+
+    @property
+    def family(self) -> Family:
+        """The one fitted. On a boundary it is simpler than the one asked for."""
+        return self.likelihood.family
 
     @cached_property
-    def at(self) -> dict[str, Any]:
-        return self.likelihood.linear(self.point.parameters)
+    def at(self) -> dict[str, Numbers]:
+        return self.point.at
+
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether a truncated negative binomial is at its limit, where mu is 0."""
+        return self.has_infinite_spread and self.family.kernel.has_logarithmic_limit
 
     @cached_property
     def has_no_inflation(self) -> bool:
         """Whether a zero-inflated fit is on its boundary, where no zero is structural."""
-        return self.likelihood.family.zeros == "inflated" and bool(self.at["zero"].max() < -15)
+        return isinstance(self.family, Inflated) and bool(np.max(self.at["zero"]) < -15)
+
+    @property
+    def changes_zeros(self) -> bool:
+        return self.family.changes_zeros and not self.has_no_inflation
 
     @property
     def unbounded_count(self) -> int:
         return sum(directions.shape[1] for directions in self.unbounded.values())
-
-    def at_rows(self, rows: Any) -> dict[str, Any]:
-        return {name: value[rows] if np.ndim(value) else value for name, value in self.at.items()}
 
     def inverse(self, information: np.ndarray) -> np.ndarray:
         within = self.free.T @ information @ self.free
@@ -57,16 +73,29 @@ class Solution:
             limits[affected] = np.array([_limit(row, cone) for row in distinct])[which]
         return limits
 
-    def row_limits(self, part: str, rows: np.ndarray, linear: np.ndarray) -> np.ndarray:
+    def logarithmic_limits(self, rows: np.ndarray) -> np.ndarray:
+        """For combinations of the count part: -inf for those that fall with mu, and otherwise 0."""
+        if not self.is_logarithmic:
+            return np.zeros(len(rows))
+        level = rows @ self.likelihood.parts["count"].coordinates(np.ones(len(self.likelihood.y)))
+        moves = np.abs(level) > 1e-7 * np.linalg.norm(rows, axis=1)
+        return np.where(moves, np.copysign(np.inf, -level), 0.0)
+
+    def row_limits(self, part: str, rows: np.ndarray, linear: Numbers) -> np.ndarray:
         """`limits` for many rows of a design, given their predictor at the parameters."""
+        if not self.unbounded[part].size:
+            return np.zeros(len(rows))
         linear = linear - np.log(self.likelihood.unit)
         gone = self._is_unbounded(part, rows) & (np.abs(linear) > _FAR)
         # Rows that a hurdle's count part never saw can stand anywhere without having diverged.
-        gone &= not (part == "count" and self.likelihood.family.zeros == "hurdle")
+        gone &= bool(np.all(self._reaches(part)))
         limits = np.where(gone, np.copysign(np.inf, linear), 0.0)
-        if self.unbounded[part].size:
-            limits[~gone] = self.limits(part, rows[~gone])
+        limits[~gone] = self.limits(part, rows[~gone])
         return limits
+
+    def _reaches(self, part: str) -> np.ndarray | bool:
+        """Which rows say anything about a part."""
+        return part == "zero" or self.family.reaches_count_part(self.likelihood.y)
 
     def _is_unbounded(self, part: str, rows: np.ndarray) -> np.ndarray:
         if not self.unbounded[part].size:
@@ -78,32 +107,29 @@ class Solution:
         """Rows of the design in the unbounded directions, signed so that each goes to +inf."""
         linear = self.at[part] - np.log(self.likelihood.unit)
         diverging = ~self.point.informative[part] & (np.abs(linear) > _FAR)
-        if part == "count" and self.likelihood.family.zeros == "hurdle":
-            diverging &= self.likelihood.y > 0
+        diverging &= self._reaches(part)
         basis = self.likelihood.bases[part]
         diverging &= self._is_unbounded(part, basis)
         signed = basis[diverging] * np.sign(linear[diverging, None])
         return _distinct_directions(signed @ self.unbounded[part])[0]
 
 
-def examine(likelihood: Likelihood, point: Point) -> Solution:
+def examine(point: Point) -> Solution:
     """Sort the directions into determined and unbounded, and confirm that this is a peak."""
-    determined, unbounded = [], {}
+    likelihood = point.likelihood
+    free, is_determined, unbounded = np.eye(likelihood.size), np.ones(likelihood.size, bool), {}
     for name, part in likelihood.parts.items():
-        informative, width = point.informative[name], part.basis.shape[1]
-        directions, rank = np.eye(width), width
+        informative, block = point.informative[name], likelihood.blocks[name]
         if not informative.all():
-            spread = (part.basis.T * informative) @ part.basis / len(informative)
-            sizes, vectors = np.linalg.eigh(spread)
+            sizes, vectors = np.linalg.eigh(part.weighted_gram(informative) / len(informative))
             if (sizes < 1e-13).any():
-                directions, rank = vectors[:, ::-1], int((sizes >= 1e-13).sum())
-        determined.append(directions[:, :rank])
-        unbounded[name] = directions[:, rank:]
-    logarithmic = False
-    if "alpha" in likelihood.blocks:
-        logarithmic = bool(point.parameters[-1] >= likelihood.log_alpha_range[1])
-        determined.append(np.ones((1, int(not logarithmic))))
-    free = linalg.block_diag(*determined)
+                free[block, block], is_determined[block] = vectors, sizes >= 1e-13
+        unbounded[name] = free[block, block][:, ~is_determined[block]]
+    at_top = [
+        place for place, (_, top) in likelihood.bounds.items() if point.parameters[place] >= top
+    ]
+    is_determined[at_top] = False
+    free = free[:, is_determined]
     try:
         np.linalg.cholesky(free.T @ point.information @ free)
     except np.linalg.LinAlgError:
@@ -112,8 +138,7 @@ def examine(likelihood: Likelihood, point: Point) -> Solution:
             "parameters apart. Try fewer terms, above all in a zero part, or a simpler family."
         ) from None
     # The last step is too small to change the log-likelihood, but doubles the correct digits.
-    polished = replace(point, parameters=point.parameters + bounded_step(likelihood, point, free))
-    return Solution(likelihood, polished, free, unbounded, logarithmic)
+    return Solution(point.moved(bounded_step(point, free)), free, unbounded, bool(at_top))
 
 
 def _distinct_directions(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

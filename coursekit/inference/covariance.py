@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from coursekit.errors import require_level
+from coursekit.fitting.estimate import Estimate
 from coursekit.inference.dispersion import Dispersion
-from coursekit.inference.estimate import Estimate
 
 
 class Uncertainty(NamedTuple):
@@ -71,6 +71,13 @@ def wald_statistic(rows: np.ndarray, estimates: np.ndarray, matrix: np.ndarray) 
     return float(estimates @ np.linalg.solve(covariance, estimates))
 
 
+def uncorrelated(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Combinations that test the same thing as these, and are uncorrelated with variance 1."""
+    sizes, vectors = np.linalg.eigh(rows @ matrix @ rows.T)
+    kept = sizes > 1e-12 * sizes.max(initial=0)
+    return (vectors[:, kept] / np.sqrt(sizes[kept])).T @ rows
+
+
 @dataclass(frozen=True, eq=False)
 class Covariance:
     """Model-based errors. Every other kind is a subclass, and tables and tests only ask it.
@@ -81,6 +88,11 @@ class Covariance:
     estimate: Estimate
     dispersion: Dispersion
     trusts_likelihood = True
+    # Whether a sequence of tests takes its scale from the fullest model, and not from each its own.
+    shares_scale = False
+
+    def __post_init__(self) -> None:
+        """Refuse a fit that cannot have errors of this kind."""
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -93,8 +105,12 @@ class Covariance:
 
     @property
     def df(self) -> float:
-        """Of the t distribution that intervals and tests use, if they share one."""
+        """Of the t or F distribution that tests of terms use. NaN if each has its own."""
         return np.inf
+
+    @property
+    def residual_df(self) -> int:
+        return self.estimate.design.nobs - self.estimate.coefficient_count
 
     @property
     def test_scale(self) -> float:
@@ -112,14 +128,20 @@ class Covariance:
         unscaled = wald_statistic(rows, estimates, self.estimate.bread)
         return JointTest.of(unscaled / self.test_scale, len(rows), self.df)
 
-    def likelihood_test(self, change: float, df: int, infinite: int = 0) -> JointTest:
+    def likelihood_test(
+        self, change: float, df: int, infinite: int = 0, rows: np.ndarray | None = None
+    ) -> JointTest:
         """The test of twice a gain in log-likelihood, from `df` more parameters.
 
-        `infinite` of them have no finite estimate.
+        `infinite` of them have no finite estimate. `rows` are the coefficients among them.
         """
         return JointTest.of(change, df)
 
-    def profile_cutoff(self, level: float, is_finite: bool) -> float:
+    def test_notes(self) -> Iterator[str]:
+        """How `likelihood_test` departs from the usual chi-square."""
+        yield from ()
+
+    def profile_cutoff(self, level: float, row: np.ndarray, is_finite: bool) -> float:
         """The square root of twice the fall in log-likelihood that ends a profile interval."""
         return float(special.ndtri((1 + level) / 2))
 

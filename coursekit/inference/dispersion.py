@@ -1,4 +1,4 @@
-"""How much the counts vary about a fit, and whether that is more than a Poisson allows.
+"""How much the counts vary about a fit, and whether that is more than its family allows.
 
 Pearson's statistic divides by each row's variance, so one event on a tiny mean can make it huge,
 and without such an event it is too small. The check here is Farrington's (1996), which takes out
@@ -13,8 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from coursekit.fitting.families import POISSON
-from coursekit.inference.estimate import Estimate
+from coursekit.design.design import Design
+from coursekit.families.parameters import Numbers, on_rows
+from coursekit.families.poisson import POISSON
+from coursekit.families.zeros import Truncated
+from coursekit.fitting.estimate import Estimate
 
 # Pearson's statistic has variance 2 df + sum(1 / mean). Past this, the second term is over 2/3.
 _SPARSE = 4.0
@@ -23,7 +26,7 @@ _FEW_PAIRS = 2.0
 
 class Check(NamedTuple):
     dispersion: float
-    p_over: float  # the chance of this much spread or more, if the variance is Poisson
+    p_over: float  # the chance of this much spread or more, if the family's variance is right
     p_under: float
 
 
@@ -46,9 +49,12 @@ class Dispersion:
 
     @property
     def can_be_checked(self) -> bool:
-        """Whether these are counts, fitted with Poisson variance, with some spread left over."""
-        kernel = self.estimate.solution.likelihood.family.kernel
-        return kernel == POISSON and self.estimate.design.has_counts and self.df > 0
+        """Whether these are counts, whose mean fixes their variance, with some spread left over."""
+        design, family = self.estimate.design, self.estimate.solution.family
+        if family.kernel.dispersion or (family.changes_zeros and family.kernel != POISSON):
+            return False
+        can_stray = np.max(family.base_kernel.room_to_vary({**design.known})) > 0
+        return bool(can_stray) and design.has_counts and self.df > 0
 
     @cached_property
     def average_inverse_mean(self) -> float:
@@ -95,7 +101,10 @@ class Dispersion:
         design, solution = self.estimate.design, self.estimate.solution
         weights, divisor = design.weights[rows], np.maximum(variance, 1)
         share = variance / divisor
-        count_part = design.parts["count"].basis.shape[1] - solution.unbounded["count"].shape[1]
+        count_part: float = (
+            design.parts["count"].basis.shape[1] - solution.unbounded["count"].shape[1]
+        )
+        count_part += self.estimate.group_df
         if weights.sum() <= count_part:
             return Check(np.nan, np.nan, np.nan)
         # Each coefficient soaks up about one row's variance, most of it where the mean is large.
@@ -114,8 +123,7 @@ class Dispersion:
         half_step = np.average(1 / divisor, weights=squares)  # the statistic moves in steps
         p_over = special.chdtrc(df, max(df + (statistic - half_step) / scale, 0))
         p_under = special.chdtr(df, max(df + (statistic + half_step) / scale, 0))
-        if design.clusters is not None or design.is_survey:
-            units = np.arange(len(rows)) if design.clusters is None else design.clusters
+        if (units := _independent_units(design)) is not None:
             terms = weights * (excess / divisor + soaked_up / expected * share)
             over, under = _tails_between_units(terms, units[rows])
             p_over, p_under = max(p_over, over), max(p_under, under)
@@ -133,34 +141,45 @@ class Dispersion:
         rows, _, variance, tail_weight = self._excess()
         design, solution = self.estimate.design, self.estimate.solution
         expected = design.weights[rows] @ (tail_weight * variance**2) / 2
-        is_plain = solution.likelihood.family.zeros == "plain" or solution.has_no_inflation
-        events = design.y[rows] if is_plain else design.y[rows] - 1
+        events = design.y[rows] - 1 if solution.changes_zeros else design.y[rows]
         pairs = design.weights[rows] @ (events * (events - 1)) / 2
         if expected > _FEW_PAIRS:
             return 0.0
         return float(special.pdtrc(pairs - 1, expected)) if pairs else 1.0
 
-    def _excess(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | float]:
+    def _excess(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, Numbers]:
         """The rows that bear on the check; for each, its excess spread and its variance.
 
         The excess has mean 0 and is unrelated to the residual. The last value says how much its
         own variance exceeds the Poisson's.
         """
         y, solution = self.estimate.design.y, self.estimate.solution
-        family = solution.likelihood.family
-        if family.zeros == "plain" or solution.has_no_inflation:
-            rows = self.estimate.can_vary
-            mu = family.kernel_at(solution.at)[0][rows]
-            return rows, (y[rows] - mu) ** 2 - y[rows], mu, 1.0
+        kernel = solution.family.base_kernel
+        if not solution.changes_zeros:
+            rows = self.estimate.can_vary & (kernel.room_to_vary(solution.at) > 0)
+            at = on_rows(solution.at, rows)
+            variance, residual = kernel.variance(at), y[rows] - kernel.mean(at)
+            excess = residual**2 - variance - kernel.skew(at) * residual
+            return rows, excess, variance, kernel.room_to_vary(at)
         # Zeros have a part of their own, or cannot occur: only the positive counts can tell.
         rows = (y > 0) & solution.point.informative["count"]
-        positive, at = family.relative(zeros="truncated"), solution.at_rows(rows)
-        mu, mean = positive.kernel_at(at)[0], positive.mean(at)
+        positive, at = Truncated(kernel), on_rows(solution.at, rows)
+        mu, mean = kernel.mean(at), positive.mean(at)
         variance = np.maximum(positive.variance(at), 1e-14)
         third_moment = variance * (1 + mu - mean) + mean * (mu - variance)
         residual = y[rows] - mean
         excess = residual**2 - variance - third_moment / variance * residual
         return rows, excess, variance, np.where(mu < 2, 4 / 3, 1.0)  # 4/3 is the limit at mu = 0
+
+
+def _independent_units(design: Design) -> np.ndarray | None:
+    """Each row's unit, unless the rows are a simple independent sample."""
+    times, size = design.sampling.times, len(design.y)
+    if design.clusters is not None:
+        return design.clusters
+    if times is not None:  # long stretches of a series are nearly independent
+        return times // int(np.sqrt(size))
+    return np.arange(size) if design.is_survey else None
 
 
 def _tails_between_units(terms: np.ndarray, units: np.ndarray) -> tuple[float, float]:

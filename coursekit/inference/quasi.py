@@ -18,6 +18,8 @@ _LEAST_DF = 4  # fewer make intervals enormous, and are not needed
 class QuasiCovariance(Covariance):
     """t and F tests as in R, unless the dispersion rests on a few clumps of events."""
 
+    shares_scale = True
+
     @property
     def scale(self) -> float:
         return 1.0 if self._is_held_at_one else self.dispersion.value
@@ -30,14 +32,19 @@ class QuasiCovariance(Covariance):
     def df(self) -> float:
         return self._effective_df if self._rests_on_few_events else self.dispersion.df
 
-    def likelihood_test(self, change: float, df: int, infinite: int = 0) -> JointTest:
+    def likelihood_test(
+        self, change: float, df: int, infinite: int = 0, rows: np.ndarray | None = None
+    ) -> JointTest:
         # A group has no events with probability exp(-change / 2): a chi-square on 2 df, not 1.
         test = JointTest.of(change / self.test_scale, df, self.df)
         return test._replace(
             p_value=JointTest.of(change / self.test_scale, df + infinite, self.df).p_value
         )
 
-    def profile_cutoff(self, level: float, is_finite: bool) -> float:
+    def test_notes(self) -> Iterator[str]:
+        yield f"F divides by the dispersion, {self.test_scale:.2f}, on {self.df:,.0f} df."
+
+    def profile_cutoff(self, level: float, row: np.ndarray, is_finite: bool) -> float:
         df = 1 if is_finite else 2  # as in `likelihood_test`
         return float(np.sqrt(self.test_scale * df * special.fdtri(df, self.df, level)))
 

@@ -25,7 +25,10 @@ class Sandwich(Covariance):
     """HC0, with the factor G / (G - 1) for G clusters, as R's sandwich package has it."""
 
     trusts_likelihood = False
-    label = "HC0"
+
+    @property
+    def label(self) -> str:
+        return "HC0"
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -33,11 +36,11 @@ class Sandwich(Covariance):
 
     @property
     def scale(self) -> float:
-        return self.dispersion.value if self.estimate.family.quasi else 1.0
+        return 1.0 if self.estimate.family.has_likelihood else self.dispersion.value
 
     @property
     def df(self) -> float:
-        return self.dispersion.df if self.estimate.family.quasi else np.inf
+        return np.inf if self.estimate.family.has_likelihood else self.dispersion.df
 
     def uncertainty(self, rows: np.ndarray) -> Uncertainty:
         std_error = np.sqrt(variances(rows, self.matrix))
@@ -47,7 +50,7 @@ class Sandwich(Covariance):
         return Uncertainty(std_error, np.where(is_alone, np.nan, std_error), self.df)
 
     def joint_test(self, rows: np.ndarray, estimates: np.ndarray) -> JointTest:
-        if self._largest_share_alone(rows) > _MOST_SHARE_ALONE:
+        if self._rests_on_one_unit(rows):
             return JointTest.of(np.nan, len(rows))
         return JointTest.of(wald_statistic(rows, estimates, self.matrix), len(rows), self.df)
 
@@ -99,7 +102,47 @@ class Sandwich(Covariance):
 
     def _sandwich(self, scores: np.ndarray) -> np.ndarray:
         bread = self.estimate.bread
-        return bread @ ((scores.T * self._scores[1]) @ scores) @ bread
+        return bread @ self._meat(scores) @ bread
+
+    def _meat(self, scores: np.ndarray) -> np.ndarray:
+        return (scores.T * self._scores[1]) @ scores
+
+    def _rests_on_one_unit(self, rows: np.ndarray) -> bool:
+        return self._largest_share_alone(rows) > _MOST_SHARE_ALONE
+
+    @property
+    def _least_scale(self) -> float:
+        """On few df, no test is surer than with the family's own variance times this.
+
+        A few small counts are often equal by chance, and then show no spread at all.
+        """
+        design, dispersion = self.estimate.design, self.dispersion
+        if not design.has_counts:
+            return 0.0
+        if design.is_yes_or_no and not self.estimate.family.kernel.has_trials:
+            return 1 - float(np.average(design.y, weights=design.weights))
+        return dispersion.check.dispersion if dispersion.is_under else 1.0
+
+    def _least_error(self, rows: np.ndarray, df: np.ndarray) -> np.ndarray:
+        least = np.zeros(len(rows))
+        if (has_few := df < _FEW).any():
+            by_family = variances(rows[has_few], self.estimate.bread)
+            least[has_few] = np.sqrt(self._least_scale * by_family)
+        return least
+
+    def _hotelling(
+        self, rows: np.ndarray, estimates: np.ndarray, chi_square: float, df: float
+    ) -> JointTest:
+        """The F test of a Wald statistic whose covariance has `df` degrees of freedom."""
+        size = len(rows)
+        df_error = df - size + 1
+        if df_error < 1 - 1e-9:
+            return JointTest.of(np.nan, size)
+        test = JointTest.of(chi_square * df_error / df, size, df_error)
+        if df >= _FEW or not self._least_scale:
+            return test
+        by_family = wald_statistic(rows, estimates, self.estimate.bread) / self._least_scale
+        return test._replace(p_value=max(test.p_value, JointTest.of(by_family, size).p_value))
 
     def _typical_variances(self, rows: np.ndarray) -> np.ndarray:
         return min(self.estimate.solution.likelihood.unit, 1) * variances(rows, self.estimate.bread)
@@ -116,7 +159,9 @@ class Sandwich(Covariance):
 class SandwichHC1(Sandwich):
     """HC0 times a factor for the number of coefficients, as Stata's `regress` has it."""
 
-    label = "HC1"
+    @property
+    def label(self) -> str:
+        return "HC1"
 
     @property
     def _factor(self) -> float:
@@ -128,7 +173,7 @@ class CorrectedSandwich(Sandwich):
     """Corrected for leverage, with t and F tests whose df suit each combination."""
 
     @property
-    def label(self) -> str:  # type: ignore[override]
+    def label(self) -> str:
         return "CR2" if self._is_clustered else "HC2"
 
     @cached_property
@@ -139,37 +184,18 @@ class CorrectedSandwich(Sandwich):
     def df(self) -> float:
         return np.nan
 
-    @property
-    def _least_scale(self) -> float:
-        """On few df, no test is surer than with the family's own variance times this.
-
-        A few small counts are often equal by chance, and then show no spread at all.
-        """
-        design, dispersion = self.estimate.design, self.dispersion
-        if not design.has_counts:
-            return 0.0
-        if design.is_yes_or_no:
-            return 1 - float(np.average(design.y, weights=design.weights))
-        return dispersion.check.dispersion if dispersion.is_under else 1.0
-
     def uncertainty(self, rows: np.ndarray) -> Uncertainty:
         std_error = np.sqrt(variances(rows, self.matrix))
-        corrected = variances(rows, self._corrected_matrix)
-        alone, white = self._units.share_alone(rows), rows @ self._units.whiten
+        corrected, alone = variances(rows, self._corrected_matrix), self._units.share_alone(rows)
         is_measured = (alone <= _MOST_SHARE_ALONE) & np.isfinite(corrected)
         is_measured &= corrected >= 1e-12 * self._typical_variances(rows)
         df, bias = np.full(len(rows), np.inf), np.ones(len(rows))
-        varies = is_measured & white.any(axis=1)
+        varies = is_measured & (rows @ self._units.whiten).any(axis=1)
         if varies.any():
             df[varies], bias[varies] = self._reference(rows[varies, None, :])
         std_error[~is_measured] = df[~is_measured] = np.nan
         test_error = np.sqrt(corrected / (bias * np.where(is_measured, 1 - alone, np.nan)))
-        least_error = np.zeros(len(rows))
-        if (has_few := df < _FEW).any():
-            least_error[has_few] = np.sqrt(
-                self._least_scale * variances(rows[has_few], self.estimate.bread)
-            )
-        return Uncertainty(std_error, test_error, df, least_error)
+        return Uncertainty(std_error, test_error, df, self._least_error(rows, df))
 
     def joint_test(self, rows: np.ndarray, estimates: np.ndarray) -> JointTest:
         """Hotelling's T-squared on estimated df: the HTZ test of clubSandwich."""
@@ -178,14 +204,7 @@ class CorrectedSandwich(Sandwich):
         if alone > _MOST_SHARE_ALONE or np.isnan(chi_square):
             return JointTest.of(np.nan, size)
         (df,), (bias,) = self._reference(rows[None])
-        df_error = df - size + 1
-        if df_error < 1 - 1e-9:
-            return JointTest.of(np.nan, size)
-        test = JointTest.of(chi_square * bias * (1 - alone) * df_error / df, size, df_error)
-        if df >= _FEW or not self._least_scale:
-            return test
-        by_family = wald_statistic(rows, estimates, self.estimate.bread) / self._least_scale
-        return test._replace(p_value=max(test.p_value, JointTest.of(by_family, size).p_value))
+        return self._hotelling(rows, estimates, chi_square * bias * (1 - alone), df)
 
     def cautions(self) -> Iterator[str]:
         yield from ()
@@ -202,8 +221,9 @@ class CorrectedSandwich(Sandwich):
     def _corrected_scores(self) -> np.ndarray:
         scores = self._scores[0]
         corrected = self._units.corrected(scores)
-        if "alpha" in self.estimate.solution.likelihood.blocks:
-            corrected[:, -1] = scores[:, -1] * np.sqrt(self._unit_count / (self._unit_count - 1))
+        if (place := self.estimate.solution.likelihood.constant_dispersion) is not None:
+            factor = np.sqrt(self._unit_count / (self._unit_count - 1))
+            corrected[:, place] = factor * scores[:, place]
         return corrected
 
     @cached_property
@@ -224,13 +244,13 @@ class CorrectedSandwich(Sandwich):
         return Reference(np.clip(self._tails.most_df(tests), 1, df), bias)
 
 
-class SurveySandwich(CorrectedSandwich):
-    """The errors of R's svyglm. Intervals and tests also allow for leverage and unequal weights."""
+class GEESandwich(CorrectedSandwich):
+    """The errors of R's geepack, which are uncorrected. Intervals and tests are corrected."""
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        return self._unit_count / (self._unit_count - 1) * self._sandwich(self._scores[0])
+        return self._sandwich(self._scores[0])
 
     @property
     def description(self) -> str:
-        return f"design-based errors (survey weights{self._cluster_count})"
+        return f"robust errors from GEE ({plural(self._unit_count, 'cluster')})"

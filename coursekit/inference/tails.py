@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coursekit.inference.estimate import Estimate
+from coursekit.fitting.estimate import Estimate
 from coursekit.inference.satterthwaite import chunks
 from coursekit.inference.units import add_up
 

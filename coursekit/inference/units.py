@@ -6,13 +6,16 @@ L_g (I - L_g), not L_g. Multiplying the score by (I - L_g)^(-1/2) undoes that. T
 rows, and for clusters the CR2 of Bell and McCaffrey (2002) and Kauermann and Carroll (2001).
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
 
+from coursekit.families.zeros import Inflated, Truncated
+from coursekit.fitting.estimate import Estimate
+from coursekit.fitting.gee import EstimatingEquations
 from coursekit.fitting.solution import Solution
-from coursekit.inference.estimate import Estimate
 
 _FULL_LEVERAGE = 1 - 1e-7
 
@@ -47,6 +50,8 @@ class Units:
 
     def share_alone(self, rows: np.ndarray) -> np.ndarray:
         """How much of each combination's variance comes from units that have no residual."""
+        if not self.whiten_alone.size:
+            return np.zeros(len(rows))
         alone = np.square(rows @ self.whiten_alone).sum(axis=1)
         total = alone + np.square(rows @ self.whiten).sum(axis=1)
         return np.divide(alone, total, out=np.zeros(len(rows)), where=total > 0)
@@ -55,7 +60,7 @@ class Units:
 def unit_scores(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's score, and how many identical units it stands for."""
     design, solution = estimate.design, estimate.solution
-    scores = solution.likelihood.scores(solution.point.parameters)
+    scores = solution.likelihood.scores(solution.point)
     if design.clusters is not None:
         totals = add_up(
             scores * design.weights[:, None], design.clusters, design.clusters.max() + 1
@@ -66,11 +71,11 @@ def unit_scores(estimate: Estimate) -> tuple[np.ndarray, np.ndarray]:
 
 def find_units(estimate: Estimate) -> Units:
     design, solution = estimate.design, estimate.solution
-    roots, rows = _information_roots(solution)
+    roots, rows = information_roots(solution)
     weights = design.weights[rows]
     free = solution.free
-    if "alpha" in solution.likelihood.blocks:  # alpha draws evenly on all rows
-        free = free[:, free[-1] == 0]
+    if (place := solution.likelihood.constant_dispersion) is not None:
+        free = free[:, free[place] == 0]  # it draws evenly on all rows
     within = free.T @ ((roots.T * weights) @ roots) @ free
     sizes, vectors = np.linalg.eigh(within)
     sizes = np.maximum(sizes, 1e-14 * sizes.max(initial=0))
@@ -84,9 +89,10 @@ def find_units(estimate: Estimate) -> Units:
     if design.clusters is not None or design.is_survey:
         white *= np.sqrt(weights)[:, None]
     constant = np.zeros(solution.likelihood.size)
-    for name, part in design.parts.items():
-        constant[solution.likelihood.blocks[name]] = part.coordinates(np.ones(len(design.y)))
-    if solution.likelihood.family.zeros == "inflated":  # more events mean fewer structural zeros
+    for name in design.parts.keys() - {"dispersion"}:
+        ones = design.parts[name].coordinates(np.ones(len(design.y)))
+        constant[solution.likelihood.blocks[name]] = ones
+    if isinstance(solution.family, Inflated):  # more events mean fewer structural zeros
         constant[solution.likelihood.blocks["zero"]] *= -1
     shifts = add_up(white * (white @ (unwhiten @ constant))[:, None], owners, len(copies))
     typical_weights = np.ones(len(copies))
@@ -124,31 +130,42 @@ def add_up(values: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
     return sparse.csc_array((np.ones(len(owners)), owners, each), (count, len(owners))) @ values
 
 
-def _information_roots(solution: Solution) -> tuple[np.ndarray, np.ndarray]:
+def information_roots(solution: Solution) -> tuple[np.ndarray, np.ndarray]:
     """Vectors whose outer products add up to the information, and the row that each is from.
 
-    With a zero part, a row tells two things: whether it is zero and, if not, how large it is.
+    A row tells up to three things: how large it is, whether it is zero, and how far it strays.
     """
-    likelihood, at = solution.likelihood, solution.at
-    family, blocks, rows = likelihood.family, likelihood.blocks, np.arange(len(likelihood.y))
-    has_two_parts = bool(family.zero_event) and not solution.has_no_inflation
-    mu, alpha = family.kernel_at(at)
-    of_size = np.zeros((len(rows), likelihood.size))
+    likelihood, at, family = solution.likelihood, solution.at, solution.family
+    rows, informative = np.arange(len(likelihood.y)), solution.point.informative
+    if isinstance(likelihood, EstimatingEquations):
+        return likelihood.whitened(solution.point)[0], rows
+
+    def along(slopes: Mapping[str, np.ndarray]) -> np.ndarray:
+        roots = np.zeros((len(rows), likelihood.size))
+        for name, slope in slopes.items():
+            roots[:, likelihood.blocks[name]] = likelihood.bases[name] * slope[:, None]
+        return roots
+
+    kernel, has_two_parts = family.kernel, family.zero_event and solution.changes_zeros
     with np.errstate(all="ignore"):
-        sizes = family.relative(zeros="truncated") if has_two_parts else family
-        slope = np.sqrt(sizes.variance(at)) * mu / family.kernel.variance(mu, alpha)
-        slope *= solution.point.informative["count"]
-        of_size[:, blocks["count"]] = likelihood.bases["count"] * slope[:, None]
-        if not has_two_parts:
-            return of_size, rows
-        log_zero = np.minimum(family.log_zero(at), -1e-30)
-        odds = np.exp(log_zero) / -np.expm1(log_zero)
-        scores = family.derivatives(np.zeros(len(rows)), at).first
-    of_zero = np.zeros_like(of_size)
-    for name, part in likelihood.parts.items():
-        of_zero[:, blocks[name]] = part.basis * (scores[name] * np.sqrt(odds))[:, None]
-    positive = likelihood.y > 0
-    return np.vstack([of_size[positive], of_zero]), np.concatenate([rows[positive], rows])
+        sizes = Truncated(kernel) if has_two_parts else family
+        slope = np.sqrt(sizes.variance(at)) * kernel.mean_slope(at) / kernel.variance(at)
+        pieces = [(along({"count": np.where(informative["count"], slope, 0)}), rows)]
+        if has_two_parts:
+            log_zero = np.minimum(family.log_zero(at), -1e-30)
+            root_odds = np.sqrt(np.exp(log_zero) / -np.expm1(log_zero))
+            scores = family.derivatives(np.zeros(len(rows)), at).first
+            positive = likelihood.y > 0
+            pieces = [
+                (pieces[0][0][positive], rows[positive]),
+                (along({name: scores[name] * root_odds for name in ("count", "zero")}), rows),
+            ]
+    if "dispersion" in likelihood.parts:
+        typical = np.sqrt(np.mean(family.derivatives(likelihood.y, at).first["dispersion"] ** 2))
+        pieces.append((along({"dispersion": typical * informative["dispersion"]}), rows))
+    if len(pieces) == 1:
+        return pieces[0]
+    return np.vstack([roots for roots, _ in pieces]), np.concatenate([own for _, own in pieces])
 
 
 def _principal_directions(

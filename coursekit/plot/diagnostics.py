@@ -105,7 +105,8 @@ def mean_variance(
     for number, (model, title) in enumerate(zip(models, titles, strict=True)):
         fitted, variance = model.moments
         known = np.isfinite(fitted)
-        if model.distribution.zero_event:  # rows with one mean can then differ in variance
+        design = model.design
+        if len(design.parts) > 1 or design.known:  # rows with one mean can then differ in variance
             curve = binned(fitted[known], model.design.weights[known], bins or 15, variance[known])
         else:
             order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, 500).astype(int)]

@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from coursekit.analysis.averages import log_average_exposures, log_averages
+from coursekit.analysis.averages import Population, log_average_denominators, log_averages
 from coursekit.analysis.nesting import require_same_rows
+from coursekit.analysis.prediction import limits_under
 from coursekit.design.columns import level_label
 from coursekit.errors import InputError, listing, require_count, require_level
 from coursekit.plot import settings, style
@@ -114,7 +115,8 @@ def predictions(
         entries.append((line, ", ".join(words)))
     shows_rows = bool(points) and all(p.are_rows for p in points.values())
     if points:
-        name = "Observed" if shows_rows else f"Observed {'rates' if design.exposure else 'means'}"
+        pooled = "rates" if design.exposure else "proportions" if design.denominator else "means"
+        name = "Observed" if shows_rows else f"Observed {pooled}"
         if any(grid.averaged or grid.held for grid in grids):
             name += ", adjusted" if data == "adjusted" else ", not adjusted"
         if log and any((p.heights == 0).any() for p in points.values()):
@@ -130,6 +132,8 @@ def predictions(
     measure = wording.variable(design.response)
     if design.exposure is not None:
         measure += " " + wording.per(design.exposure, per or 1)
+    elif design.denominator is not None:
+        measure += f" (per {per:,.10g} trials)" if per else " (proportion)"
     elif design.is_yes_or_no:
         measure = f"Risk: {in_sentence(measure)}"
     elif not shows_rows:
@@ -137,7 +141,7 @@ def predictions(
     measure += " (log scale)" if log else ""
     ax.set(xlabel=literal(wording.column(x)), ylabel=literal(style.wrapped(measure, 28)))
     _set_heights(ax, curves, points, log)
-    style.caption(ax, _caption(wording, grids, curves, level))
+    style.caption(ax, _caption(wording, grids, curves, level, any(m.design.groups for m in models)))
     return ax
 
 
@@ -150,7 +154,7 @@ def _check_options(
         raise InputError('at= takes a dictionary, such as {"age": 70}.')
     if per is not None and not (isinstance(per, Real) and 0 < float(per) < np.inf):
         raise InputError(f"per={per!r} must be a number above zero, such as per=1000.")
-    has_exposure = {model.design.exposure is not None for model in models}
+    has_exposure = {model.design.denominator is not None for model in models}
     if False in has_exposure and (per is not None or True in has_exposure):
         raise InputError("A model has no exposure, so it has no rates. Refit it with exposure=.")
     if bins is not None and require_count(bins, "bins") < 1:
@@ -162,16 +166,19 @@ def _check_options(
 def _curves(
     model: Result, number: int, grid: Grid, per: float | None, level: float | None
 ) -> list[_Curve]:
-    logs, gradients = log_averages(model, grid.settings)
-    if model.design.exposure is not None:
-        logs = logs - log_average_exposures(model.design, grid.settings) + np.log(per or 1)
+    population = Population.fitted(model)
+    logs, gradients = log_averages(population, grid.settings)
+    if model.design.denominator is not None:
+        logs = logs - log_average_denominators(population, grid.settings) + np.log(per or 1)
+    ceiling = np.log(per or 1) if model.design.known else np.inf
     # An average that rests on an infinite estimate has a value, but no interval.
     known = np.isfinite(logs) & np.isfinite(gradients).all(axis=1)
     numbers = np.full((3, len(logs)), np.nan)
     numbers[0] = np.where(logs < np.inf, np.exp(logs), np.nan)
     if level and known.any():
-        limits = model.infer(gradients[known], logs[known], True, "wald", level)
-        numbers[1:, known] = limits["conf_low"], limits["conf_high"]
+        margins = model.uncertainty(gradients[known], logs[known]).margin(level)
+        with np.errstate(over="ignore"):
+            numbers[1:, known] = np.exp(limits_under(logs[known], margins, ceiling))
     return [
         _Curve(number, group, grid.places[grid.groups == group], *numbers[:, grid.groups == group])
         for group in np.unique(grid.groups).tolist()
@@ -327,7 +334,9 @@ def _value(wording: Wording, name: str, value: Any) -> str:
     return significant(value) if is_long else wording.level(name, value)
 
 
-def _caption(wording: Wording, grids: list[Grid], curves: list[_Curve], level: float | None) -> str:
+def _caption(
+    wording: Wording, grids: list[Grid], curves: list[_Curve], level: float | None, has_groups: bool
+) -> str:
     def in_words(names: list[str]) -> str:
         return listing((in_sentence(wording.without_unit(n)) for n in dict.fromkeys(names)), most=9)
 
@@ -335,7 +344,11 @@ def _caption(wording: Wording, grids: list[Grid], curves: list[_Curve], level: f
     held = {name: value for grid in grids for name, value in grid.held.items()}
     sentences = []
     if any(grid.averaged for grid in grids):
-        sentences.append("Averaged over the other predictors.")
+        sentences.append(
+            f"Averaged over the other predictors{' and groups' if has_groups else ''}."
+        )
+    elif has_groups:
+        sentences.append("Averaged over groups.")
     if held:
         values = (
             f"{in_sentence(wording.column(n))}: {_value(wording, n, v)}" for n, v in held.items()

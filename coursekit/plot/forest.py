@@ -41,7 +41,7 @@ def forest(
     >>> ax = ck.plot.forest(ck.fit("articles ~ sex + married", ck.load("phd_articles")))
     """
     require_models(*models)
-    require_choice("part", part, ["count", "zero"])
+    require_choice("part", part, ["count", "zero", "dispersion"])
     titles, wording = model_titles(models, names), Wording.of(models, labels)
     events = {model.distribution.zero_event for model in models}
     if part == "zero" and (len(events) > 1 or "" in events):
@@ -66,6 +66,9 @@ def forest(
     measure = " or ".join(dict.fromkeys(m.measure for m in models))
     if part == "zero":
         measure = f"Zero part: odds ratio for {events.pop()}"
+    elif part == "dispersion":
+        symbols = {m.distribution.parameters[part].symbol for m in models if part in m.design.parts}
+        measure = f"Ratio of {' or '.join(sorted(symbols))}"
     elif any(events):
         measure = f"Count part: {measure.lower()}"
     interval = f"{percent(level)} CI (log scale)"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coursekit.design.build import Design
+from coursekit.design.design import Design
 from coursekit.plot.style import binned
 
 _MOST_RAW_POINTS = 300
@@ -35,7 +35,7 @@ def observed_points(
     as far from the curve, in proportion, as its rows' counts stand from their fitted ones.
     """
     x, weights = places[rows], design.weights[rows]
-    exposure = np.exp(design.parts["count"].offset[rows]) / per
+    exposure = design.denominators[rows] / per
     measures = [design.y[rows], exposure]
     if adjust is not None:
         measures += [adjust[0][rows], adjust[1][rows] * exposure]

@@ -7,15 +7,20 @@ import numpy as np
 import pandas as pd
 
 from coursekit.analysis import dependence
-from coursekit.analysis.prediction import needed_columns
-from coursekit.design.build import Design
+from coursekit.analysis.grids import (
+    FEW_VALUES,
+    few_values,
+    given_values,
+    is_category,
+    is_in_a_factor,
+    quantiles,
+)
 from coursekit.design.columns import Factor, as_factor, level_label
-from coursekit.design.formula import CATEGORY_FUNCTIONS, Variable
-from coursekit.design.ordering import shown_levels
+from coursekit.design.design import Design
 from coursekit.errors import InputError, listing, unknown
 from coursekit.result import Result
 
-MOST_GROUPS = 7
+MOST_GROUPS = FEW_VALUES
 _POINTS = 200
 
 
@@ -37,35 +42,22 @@ def owner(models: Sequence[Result], name: object, argument: str) -> Design:
             f"{argument} takes a predictor's name in quotes, not a {type(name).__name__}."
         )
     for model in models:
-        if name in needed_columns(model.design, needs_exposure=True):
+        if name in model.design.needed_columns(with_denominator=True):
             return model.design
-    known = dict.fromkeys(c for model in models for c in needed_columns(model.design, False))
+    known = dict.fromkeys(c for model in models for c in model.design.needed_columns(False))
     if not known:
         raise InputError(f"The model has no predictors. Add {name} to its formula.")
     raise unknown("predictor", name, known)
-
-
-def is_category(design: Design, name: str) -> bool:
-    values = design.frame[name]
-    if isinstance(values, Factor):
-        return True
-    declared = any(name in variable.categories for variable in _factor_calls(design))
-    return declared or bool(((values == 0) | (values == 1)).all())
 
 
 def chosen_values(design: Design, name: str, at: Mapping[str, Any], smooth: bool) -> list[Any]:
     """Those that `at` gives; else every category, a fine grid, or a low, middle and high value."""
     if name in at:
         return _checked(design, name, at[name])
-    values = design.frame[name]
-    if isinstance(values, Factor):
-        return list(shown_levels(values))
-    distinct = np.unique(values)
-    if is_category(design, name) or (not smooth and len(distinct) <= MOST_GROUPS):
-        return distinct.tolist()
-    if not smooth:
-        return np.unique(_quantile(design, values, [0.1, 0.5, 0.9])).tolist()
-    if any(name in variable.columns for variable in _factor_calls(design)):
+    if not smooth or is_category(design, name):
+        return few_values(design, name)
+    distinct = np.unique(np.asarray(design.frame[name]))
+    if is_in_a_factor(design, name):
         return _spread(distinct).tolist()  # a value in between might be a level never seen
     return np.linspace(distinct[0], distinct[-1], _POINTS).tolist()
 
@@ -88,10 +80,10 @@ def grid(
 ) -> Grid:
     """The settings for each group's curve. Without `average`, every predictor gets a value."""
     design = model.design
-    used = needed_columns(design, needs_exposure=True)
+    used = design.needed_columns(with_denominator=True)
     others = [name for name in used if name not in (x, by)]
     held = {name: _one_value(design, name, at[name]) for name in others if name in at}
-    exposures = [name for offset in design.codings["count"].side.offsets for name in offset.columns]
+    exposures = design.denominator_columns
     free = [name for name in others if name not in at and name not in exposures]
     keys = [name for name in (x, by) if name is not None and name in used]
     followers = _followers(design, keys, free)
@@ -111,7 +103,7 @@ def grid(
             f"{listing(followers)} is tied to {listing(keys)} in the data, so the model can be "
             "drawn only at values that occur there. Choose those, or set it too with at=."
         )
-    if not model.distribution.is_proportional:  # the rate then depends on the exposure
+    if not model.distribution.kernel_gives_zeros:  # the rate then depends on the exposure
         free += [name for name in exposures if name in others and name not in at]
     if not average:
         held |= {name: _typical(design, name) for name in free}
@@ -125,23 +117,9 @@ def grid(
     )
 
 
-def _factor_calls(design: Design) -> list[Variable]:
-    variables = [v for coding in design.codings.values() for v in coding.side.variables]
-    return [variable for variable in variables if variable.function in CATEGORY_FUNCTIONS]
-
-
-def _checked(design: Design, name: str, given: Any) -> list[Any]:
-    """Values from `at`, spelt as the model spells them."""
-    values = list(given) if pd.api.types.is_list_like(given) else [given]
-    if not values or isinstance(given, Mapping) or not all(map(pd.api.types.is_scalar, values)):
-        raise InputError(f"at= needs a value for {name}, or a list of values.")
-    frame, complete = design.read_new(pd.DataFrame({name: values}), [name])
-    read = frame[name]
-    if not complete.all() or not (isinstance(read, Factor) or np.isfinite(read).all()):
-        raise InputError(f"at= has a missing or infinite value for {name}.")
-    if isinstance(read, Factor):
-        return list(dict.fromkeys(read.levels[code] for code in read.codes))
-    return pd.unique(read).tolist() if is_category(design, name) else np.unique(read).tolist()
+def _checked(design: Design, name: str, given: object) -> list[Any]:
+    values = given_values(design, name, given, "at=")
+    return values if is_category(design, name) else sorted(values)
 
 
 def _one_value(design: Design, name: str, given: Any) -> Any:
@@ -158,14 +136,10 @@ def _column(design: Design, name: str) -> pd.Series:
     return pd.Series(values)
 
 
-def _quantile(design: Design, values: Any, shares: Any) -> Any:
-    return np.quantile(values, shares, weights=design.weights, method="inverted_cdf")
-
-
 def _typical(design: Design, name: str) -> Any:
     if is_category(design, name):
         return pd.Series(design.weights).groupby(_column(design, name)).sum().idxmax()
-    return float(_quantile(design, design.frame[name], 0.5))
+    return float(quantiles(design, np.asarray(design.frame[name]), [0.5])[0])
 
 
 def _spread(ordered: np.ndarray) -> np.ndarray:

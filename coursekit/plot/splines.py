@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from coursekit.analysis.nesting import require_models
 from coursekit.design import bases
-from coursekit.design.build import Design
+from coursekit.design.design import Design
 from coursekit.design.expressions import Evaluator
 from coursekit.design.formula import Variable
 from coursekit.design.syntax import quoted

@@ -101,7 +101,7 @@ def model_colours(families: Sequence[str]) -> list[str]:
     """Where families are compared, each keeps its colour from one figure to the next."""
     if not 1 < len(set(families)) <= len(families) <= len(COLOURS):
         return [look(number)["color"] for number in range(len(families))]
-    wanted = [COLOURS[_FAMILY_COLOURS[family]] for family in families]
+    wanted = [COLOURS[_FAMILY_COLOURS.get(family, -1)] for family in families]
     free = [colour for colour in reversed(COLOURS) if colour not in wanted]
     return [free.pop(0) if c in wanted[:place] else c for place, c in enumerate(wanted)]
 

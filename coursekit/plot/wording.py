@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from coursekit.data import WORDING
-from coursekit.design.build import require_frame
 from coursekit.design.coding import Piece
 from coursekit.design.columns import level_label, matching_headings, select
+from coursekit.design.design import require_frame
 from coursekit.design.formula import Variable
 from coursekit.errors import InputError, unknown
 from coursekit.result import Result

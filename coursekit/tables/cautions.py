@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from coursekit.errors import listing, plural
-from coursekit.fitting.families import NB2
+from coursekit.families.family import Family
+from coursekit.families.registry import overdispersed_kernel
 from coursekit.result import Result
+from coursekit.tables.groups import group_cautions
 
 _FEW = 30  # residual degrees of freedom
 _HUGE_LOG_RATIO = 25
@@ -20,6 +22,8 @@ def cautions(model: Result) -> list[str]:
         *model.design.notes,
         *_dropped_columns(model),
         *_boundaries(model, tidy),
+        *group_cautions(model),
+        *model.solution.family.kernel.cautions(model.solution.at, model.design.weights),
         *_units(model, tidy),
         *model.covariance.cautions(),
         *_withheld(model, tidy),
@@ -29,12 +33,16 @@ def cautions(model: Result) -> list[str]:
 
 
 def dispersion_notes(model: Result) -> list[str]:
-    """For errors that rest on Poisson variance, whether the counts clearly have another."""
+    """For errors that rest on Poisson or binomial variance, whether the counts have another."""
     family, spread = model.distribution, model.spread
-    if not model.covariance.trusts_likelihood or family.quasi:
+    if not model.covariance.trusts_likelihood or not family.has_likelihood:
         return []
+    has_groups = bool(model.design.groups)
+    suits_quasi = family.is_proportional and not (family.changes_zeros or has_groups)
     if spread.is_under:
-        choice = 'family="quasipoisson"' if family.zeros == "plain" else 'se="robust"'
+        choice = 'family="quasipoisson"' if suits_quasi else 'se="robust"'
+        if has_groups:
+            choice = "cluster= in place of the random effects"
         return [
             f"Underdispersion: the residual variance is {spread.value:.2f} times what this model "
             f"expects, so its intervals are too wide and its p-values too large. Try {choice}."
@@ -43,23 +51,27 @@ def dispersion_notes(model: Result) -> list[str]:
         return []
     choices = []
     # On a small table, the negative binomial's intervals do not keep their coverage.
-    if not family.kernel.has_alpha and (family.zeros != "plain" or spread.df >= _FEW):
-        choices.append(f'family="{family.relative(kernel=NB2).name}"')
-    if family.zeros == "plain":
+    if not family.kernel.dispersion and (not suits_quasi or spread.df >= _FEW):
+        choices.append(f'family="{family.with_kernel(overdispersed_kernel(family.kernel)).name}"')
+    if suits_quasi:
         choices.append('family="quasipoisson"')
-    if spread.df >= _FEW:
+    if spread.df >= _FEW and not has_groups:
         choices.append('se="robust"')
+    # A group's own effect takes up the extra spread of its total, but not that within it.
+    harm = "its intervals are too narrow and its p-values too small"
+    if has_groups:
+        harm = "intervals for what varies within groups are too narrow"
+    remedy = f", or try {listing(choices, last='or')}" if choices else ""
     return [
         f"Overdispersion: the residual variance is {spread.value:.1f} times what this model "
-        "allows, so its intervals are too narrow and its p-values too small. Look for a missing "
-        + (f"term, or try {listing(choices, last='or')}." if choices else "term.")
+        f"allows, so {harm}. Look for a missing term{remedy}."
     ]
 
 
 def _dropped_columns(model: Result) -> Iterator[str]:
     for name, part in model.design.parts.items():
         if part.aliased:
-            where = " from the zero part" if name == "zero" else ""
+            where = "" if name == "count" else f" from the {name} part"
             names = listing(regressor.name for regressor in part.aliased)
             yield f"Dropped{where}, as empty or a duplicate of other columns: {names}."
         if part.is_arbitrary.any():
@@ -72,13 +84,14 @@ def _dropped_columns(model: Result) -> Iterator[str]:
 
 
 def _boundaries(model: Result, tidy: pd.DataFrame) -> Iterator[str]:
-    fitted = model.solution.likelihood.family
-    vanished = model.solution.has_no_inflation
-    simpler = f"this is the {(fitted.relative(zeros='plain') if vanished else fitted).title} fit"
-    if model.alpha == 0:
+    fitted, vanished = model.solution.family, model.solution.has_no_inflation
+    simpler = f"this is the {(Family(fitted.kernel) if vanished else fitted).title} fit"
+    dispersion = model.distribution.kernel.dispersion
+    if dispersion and not fitted.kernel.dispersion:
+        symbol, end = ("α", "0") if model.alpha == 0 else (dispersion.symbol, "∞")
         yield (
-            "The likelihood is highest with no overdispersion, so α is at its boundary, 0"
-            + ("." if vanished else f": {simpler}.")
+            f"The likelihood is highest with no overdispersion, so {symbol} is at its "
+            f"boundary, {end}" + ("." if vanished else f": {simpler}.")
         )
     if vanished:
         yield (
@@ -87,8 +100,8 @@ def _boundaries(model: Result, tidy: pd.DataFrame) -> Iterator[str]:
         )
     is_finite = np.isfinite(tidy.estimate)
     for part, rows in tidy[~is_finite & ~model.is_arbitrary].groupby("part"):
-        if part == "count" or not vanished:
-            where = " in the zero part" if part == "zero" else ""
+        if part != "zero" or not vanished:
+            where = "" if part == "count" else f" in the {part} part"
             others = " The other estimates are not affected." if is_finite.any() else ""
             yield (
                 f"No finite estimate exists for {listing(rows.term)}{where}: "
@@ -104,12 +117,18 @@ def _why_infinite(model: Result, part: str, terms: list[str]) -> str:
             "the zero part separates, giving some rows a probability of exactly 0 or 1. "
             "Try fewer terms in it"
         )
-    if model.solution.logarithmic:
+    if part == "dispersion":
+        return (
+            "some rows show no overdispersion, or have no count above zero. Try fewer terms in it"
+        )
+    if model.solution.is_logarithmic:
         return (
             "the positive counts are so skewed that θ is at its boundary, 0, where they follow "
             "the logarithmic distribution"
         )
-    floor = "zero" if model.distribution.is_proportional else "at most one"
+    floor = "zero" if model.distribution.kernel_gives_zeros else "at most one"
+    if model.distribution.kernel.has_trials:
+        floor = "zero, or all at their maximum"
     if "Intercept" in terms and len(terms) > 1:
         return (
             f"some group's counts are all {floor}. If it is a reference level, choose another "
@@ -131,7 +150,9 @@ def _units(model: Result, tidy: pd.DataFrame) -> Iterator[str]:
 def _withheld(model: Result, tidy: pd.DataFrame) -> Iterator[str]:
     rows = tidy[np.isfinite(tidy.estimate) & tidy.p_value.isna()]
     if len(rows):
-        names = np.where(rows.part == "zero", rows.term + " in the zero part", rows.term)
+        names = np.where(
+            rows.part == "count", rows.term, rows.term + " in the " + rows.part + " part"
+        )
         reason = model.covariance.why_withheld()
         yield f"There is no interval or test for {listing(names)}: {reason}."
 

@@ -14,6 +14,7 @@ from coursekit.errors import InputError, unknown
 from coursekit.result import Result
 from coursekit.tables import notes
 from coursekit.tables.cautions import cautions
+from coursekit.tables.groups import groups_note, variation_cells, variation_heading
 from coursekit.tables.numbers import estimate_cells, fixed, p_text, percent, significant
 from coursekit.tables.table import INDENT, Table
 
@@ -42,18 +43,25 @@ def model_table(
             is_untested = exponentiate and (row.part, row.term) in baselines
             p_value = "" if is_untested else p_text(row.p_value)
             cells[line] = [*_estimate_cells(row, exponentiate), p_value]
-    measure = "Ratio" if model.distribution.zero_event else model.measure
+    measure = "Ratio" if len(model.design.parts) > 1 else model.measure
     header = ["", measure if exponentiate else "Coefficient", f"{percent(level)} CI", "p"]
-    exposure = model.design.exposure
     title = f"{model.distribution.title} regression of {model.design.response.text}"
     facts = [
         notes.rows_note(model.design),
+        *([groups_note(model)] if model.design.groups else []),
         notes.interval_note(model, ci, model.coefficient_uncertainty),
         notes.fit_note(model),
     ]
     under = [" ".join(facts), *notes.reading_notes(model), *cautions(model)]
-    title += f", with exposure {exposure}" if exposure else ""
-    return Table(title, header, _nest(cells), under, tidy)
+    if exposure := model.design.exposure:
+        title += f", with exposure {exposure}"
+    elif trials := model.design.request.trials:
+        title += f", out of {trials}"
+    rows = _nest(cells)
+    if model.design.groups:
+        rows.append([variation_heading(model)])
+        rows += [[label, value, "", ""] for label, value in variation_cells(model).items()]
+    return Table(title, header, rows, under, tidy)
 
 
 def compare(
@@ -74,7 +82,7 @@ def compare(
     require_same_rows(models)
     titles, labels = model_names(models, names), checked_labels(labels, models)
     cells: dict[Line, list[str]] = {}
-    two_parts = any(model.distribution.zero_event for model in models)
+    two_parts = any(len(model.design.parts) > 1 for model in models)
     for column, model in enumerate(models):
         for line, row in lines(model, model.tidy(True, ci, level), labels, True, two_parts):
             estimate, interval = ("reference", "") if row is None else _estimate_cells(row, True)
@@ -90,10 +98,18 @@ def compare(
         "Log-likelihood": [fixed(llf, 1) or "none" for llf in data.llf],
         "AIC": [fixed(aic, 1) or "none" for aic in data.aic],
         dispersion_name: [fixed(model.spread.value, 2) for model in models],
-        "θ": [significant(theta) for theta in data.theta],
-        "α (NB1)": [significant(alpha) for alpha in data.alpha.where(data.theta.isna())],
     }
-    rows = [*_nest(cells), ["Fit"], *([name, *row] for name, row in fit.items() if any(row))]
+    for column, model in enumerate(models):
+        if parameter := notes.dispersion_parameter(model):
+            symbol = "α (NB1)" if parameter[0] == "α" else parameter[0]
+            fit.setdefault(symbol, [""] * len(models))[column] = significant(parameter[1])
+    variation = [variation_cells(model) for model in models]
+    rows = _nest(cells)
+    if with_groups := [model for model in models if model.design.groups]:
+        rows.append([variation_heading(with_groups[0])])
+        for label in dict.fromkeys(label for own in variation for label in own):
+            rows.append([label, *(own.get(label, "") for own in variation)])
+    rows += [["Fit"], *([name, *row] for name, row in fit.items() if any(row))]
     method = "profile-likelihood" if ci == "profile" else "Wald"
     under = [
         f"{notes.rows_note(models[0].design)} {percent(level)} {method} intervals in brackets."
@@ -110,10 +126,19 @@ def model_names(models: Sequence[Result], names: Sequence[str] | None) -> list[s
         if isinstance(names, str) or len(set(names)) != len(names) or len(names) != len(models):
             raise InputError(f"names= needs a list of {len(models)} different names, one a model.")
         return [str(name) for name in names]
-    titles = [m.distribution.title + ("" if m.se == "model" else f", {m.se}") for m in models]
+    some_have_groups = len({bool(model.design.groups) for model in models}) > 1
+    titles = [_short_title(model, some_have_groups) for model in models]
     if len(set(titles)) == len(titles):
         return titles
     return [f"({number}) {title}" for number, title in enumerate(titles, 1)]
+
+
+def _short_title(model: Result, mention_groups: bool) -> str:
+    if model.design.groups and mention_groups:
+        return f"{model.distribution.title}, random effects"
+    if model.se == "model":
+        return model.distribution.title
+    return f"{model.distribution.title}, {'Newey–West' if model.se == 'hac' else model.se}"
 
 
 def checked_labels(labels: Labels | None, models: Sequence[Result]) -> Labels:
@@ -137,14 +162,9 @@ def lines(
     model: Result, tidy: pd.DataFrame, labels: Labels, exponentiate: bool, sections: bool = False
 ) -> Iterator[tuple[Line, Any]]:
     """Each coefficient's line with its row of `tidy`; reference levels come with None."""
-    event = model.distribution.zero_event
-    count_title = "Count part: " + ("rate ratios" if exponentiate else "log rates")
-    zero_title = f"Zero part: {'odds ratios for' if exponentiate else 'log odds of'} {event}"
-    titles = {"count": count_title if event or sections else "", "zero": zero_title}
-    baselines = {"count": "rate" if model.design.exposure else "mean", "zero": "odds"}
-    if model.measure == "Risk ratio":
-        baselines["count"] = "risk"
-
+    titles, baselines = _section_titles(model, exponentiate), _baselines(model)
+    if len(model.design.parts) == 1 and not sections:
+        titles["count"] = ""
     for (part, regressor), row in zip(model.coefficients, tidy.itertuples(), strict=True):
         section, pieces = titles[part], regressor.pieces
         if not pieces:
@@ -159,6 +179,36 @@ def lines(
             yield Line(section, group, pieces[0].level), row
         else:
             yield Line(section, "", " × ".join(piece_label(piece, labels) for piece in pieces)), row
+
+
+def _section_titles(model: Result, exponentiate: bool) -> dict[str, str]:
+    family = model.distribution
+    ratios, logs = (
+        ("odds ratios", "log odds")
+        if model.measure == "Odds ratio"
+        else ("rate ratios", "log rates")
+    )
+    odds = "odds ratios for" if exponentiate else "log odds of"
+    titles = {
+        "count": f"Count part: {ratios if exponentiate else logs}",
+        "zero": f"Zero part: {odds} {family.zero_event}",
+    }
+    if dispersion := family.kernel.dispersion:
+        scale = "ratios of" if exponentiate else "log"
+        titles["dispersion"] = (
+            f"Dispersion part: {scale} {dispersion.symbol} ({dispersion.meaning})"
+        )
+    return titles
+
+
+def _baselines(model: Result) -> dict[str, str]:
+    """What each part's intercept is, once exponentiated."""
+    of_count = "rate" if model.design.exposure else "mean"
+    baselines = {
+        name: parameter.symbol for name, parameter in model.distribution.parameters.items()
+    }
+    baselines["count"] = {"Risk ratio": "risk", "Odds ratio": "odds"}.get(model.measure, of_count)
+    return baselines | {"zero": "odds"}
 
 
 def piece_label(piece: Piece, labels: Labels, with_reference: bool = False) -> str:
@@ -203,6 +253,8 @@ def _shared_notes(models: Sequence[Result], titles: list[str]) -> list[str]:
     owners: dict[str, list[str]] = {}
     for model, title in zip(models, titles, strict=True):
         own = [f"Exposure: {model.design.exposure}."] if model.design.exposure else []
+        if model.design.groups:
+            own.append(groups_note(model))
         if not model.covariance.trusts_likelihood:
             own.append(f"Uses {model.covariance.description}.")
         for note in [*own, *notes.reading_notes(model), *cautions(model)]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from coursekit.design.build import require_frame
 from coursekit.design.columns import other_columns, read_column, select
+from coursekit.design.design import require_frame
 from coursekit.design.weights import read_weights
 from coursekit.errors import InputError, unknown
 from coursekit.tables.column_summaries import MOST_LEVELS, Group, shown_categories, summarise

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from coursekit.analysis.groups import standard_deviations
 from coursekit.design.coding import Piece
 from coursekit.design.sides import exposure_text
 from coursekit.result import Result
+from coursekit.tables.formats.latex import LATEX_MATHS
+from coursekit.tables.notes import dispersion_parameter
 from coursekit.tables.numbers import significant
-from coursekit.tables.table import LATEX_MATHS, exported
+from coursekit.tables.table import exported
 
 _LINE_LENGTH = 64
 # Escapes inside \text{} differ between LaTeX and MathJax; in maths mode they agree.
@@ -57,37 +60,63 @@ class Equation:
 
 def equation(model: Result, estimates: bool) -> Equation:
     family, y = model.distribution, _name(model.design.response.text)
-    kernel = {"negbin1": "NB1(μ, α)"}.get(model.family, "NB(μ, θ)")
-    kernel = kernel if family.kernel.has_alpha else "Poisson(μ)"
-    if family.quasi:
-        statements = [("E({})", "= μ"), ("Var({})", "= φ μ")]
-    else:
-        statements = {
-            "plain": [("{}", f"~ {kernel}")],
-            "truncated": [("{}", f"~ {kernel}, given that it is above 0")],
-            "inflated": [("{}", f"= 0 with probability π, otherwise {kernel}")],
-            "hurdle": [("P({} > 0)", "= p"), ("{} | {} > 0", f"~ {kernel}, truncated at 0")],
-        }[family.zeros]
     lines = []
-    for about, claim in statements:
+    for about, claim in family.statements():
         template = _symbols(about)
         subject = Maths(template.text.replace("{}", y.text), template.latex.replace("{}", y.latex))
         lines.append((subject, _symbols(claim)))
-    links = {"count": "log μ", "zero": "logit π" if family.zeros == "inflated" else "logit p"}
     for part in model.design.parts:
-        left, right = _symbols(links[part]), _symbols("=")
+        parameter = family.parameters[part]
+        left, right = _symbols(f"{parameter.link} {parameter.symbol}"), _symbols("=")
         for position, (sign, term) in enumerate(_terms(model, part, estimates)):
             if position and len(right.text) + len(term.text) > _LINE_LENGTH:
                 lines.append((left, right))
                 left, right = Maths("", ""), Maths(" ", r"\quad{}")
             right += _symbols(f" {sign} " if position else " −" if sign == "−" else " ") + term
         lines.append((left, right))
-    extra = {"θ": model.theta, "α": model.alpha if np.isnan(model.theta) else np.nan}
-    extra["φ"] = model.dispersion if family.quasi else np.nan
-    for symbol, value in extra.items():
-        if estimates and not np.isnan(value):
-            lines.append((_symbols(symbol), _symbols("= ") + _number(value)))
+    lines += _group_lines(model, estimates)
+    constant = dispersion_parameter(model) if family.has_likelihood else ("φ", model.dispersion)
+    if estimates and constant:
+        lines.append((_symbols(constant[0]), _symbols("= ") + _number(constant[1])))
     return Equation(lines)
+
+
+def _group_lines(model: Result, estimates: bool) -> Iterator[tuple[Maths, Maths]]:
+    """Each random effect's distribution."""
+    effects = _effects(model)
+    for (number, effect, _), sd in zip(effects, standard_deviations(model), strict=True):
+        spread = _number(sd) if estimates else _indexed("σ", number if len(effects) > 1 else None)
+        yield (
+            effect,
+            _symbols("~ Normal(0, ")
+            + Maths(f"{spread.text}²", f"{{{spread.latex}}}^2")
+            + _symbols(")"),
+        )
+
+
+def _effects(model: Result) -> list[tuple[int, Maths, tuple[Piece, ...]]]:
+    """Each random effect's number and symbol, such as b[site], and what it multiplies."""
+    pairs = [(g, regressor) for g in model.design.groups for regressor in g.predictor.estimated]
+    return [
+        (
+            number,
+            _indexed("b", number if len(pairs) > 1 else None)
+            + _symbols("[")
+            + _name(grouping.name)
+            + _symbols("]"),
+            regressor.pieces,
+        )
+        for number, (grouping, regressor) in enumerate(pairs)
+    ]
+
+
+def _indexed(letter: str, number: int | None) -> Maths:
+    latex = _SYMBOLS.get(letter, letter)
+    return (
+        Maths(letter, latex)
+        if number is None
+        else Maths(f"{letter}{number}", f"{latex}_{{{number}}}")
+    )
 
 
 def _terms(model: Result, part: str, estimates: bool) -> Iterator[tuple[str, Maths]]:
@@ -97,13 +126,16 @@ def _terms(model: Result, part: str, estimates: bool) -> Iterator[tuple[str, Mat
     values = model.tidy().query("part == @part").estimate
     first = 1 if regressors[0].pieces else 0
     for number, (regressor, value) in enumerate(zip(regressors, values, strict=True), first):
-        letter = "β" if part == "count" else "γ"
-        sign, term = "+", Maths(f"{letter}{number}", f"{_SYMBOLS[letter]}_{{{number}}}")
+        sign, term = "+", _indexed({"count": "β", "zero": "γ", "dispersion": "δ"}[part], number)
         if estimates and not np.isnan(value):
             sign, term = "−" if value < 0 else "+", _number(abs(value))
         for piece in regressor.pieces:
             term += Maths(" ", r"\,") + _piece(piece)
         yield sign, term
+    for _, term, pieces in _effects(model) if part == "count" else ():
+        for piece in pieces:
+            term += Maths(" ", r"\,") + _piece(piece)
+        yield "+", term
 
 
 def _piece(piece: Piece) -> Maths:

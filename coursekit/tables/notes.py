@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from coursekit.design.build import Design
+from coursekit.design.design import Design
 from coursekit.design.expressions import BASES
-from coursekit.fitting.families import NB2
 from coursekit.inference.covariance import Uncertainty
 from coursekit.result import Result
 from coursekit.tables.numbers import fixed, significant
@@ -23,16 +22,29 @@ def rows_note(design: Design) -> str:
     return f"{note}. Dropped: {'; '.join(reasons)}." if reasons else f"{note}."
 
 
-def interval_note(model: Result, ci: str, uncertainty: Uncertainty) -> str:
-    df = np.ravel(uncertainty.df)
-    df = df[np.isfinite(df)]
-    tests = "tests"
-    if len(df):
-        ends = (fixed(end, 1 if end < 10 and end % 1 else 0) for end in (df.min(), df.max()))
-        tests = f"t tests on {' to '.join(dict.fromkeys(ends))} df"
+def interval_note(model: Result, ci: str, uncertainty: Uncertainty, has_tests: bool = True) -> str:
+    df, errors = _df_text(np.ravel(uncertainty.df)), model.covariance.description
     if ci == "profile":
-        return f"Profile-likelihood intervals; p-values from {tests if len(df) else 'Wald tests'}."
-    return f"Wald intervals and {tests}, with {model.covariance.description}."
+        tests = f"t tests on {df}" if df else "Wald tests"
+        return f"Profile-likelihood intervals; p-values from {tests}."
+    made = "intervals"
+    if has_tests:
+        made += " and t tests" if df else " and tests"
+    return f"Wald {made}{f' on {df}' if df else ''}, with {errors}."
+
+
+def _df_text(df: np.ndarray) -> str:
+    """Such as "4.2 to 17 df"; nothing if all the tests are normal."""
+    finite = df[np.isfinite(df)]
+    if not len(finite):
+        return ""
+    least, most = (
+        fixed(end, 1 if end < 10 and round(end, 6) % 1 else 0)
+        for end in (finite.min(), finite.max())
+    )
+    if np.isinf(df).any():
+        return f"{least} df or more"
+    return f"{least} df" if least == most else f"{least} to {most} df"
 
 
 def dispersion_name(model: Result) -> str:
@@ -41,15 +53,23 @@ def dispersion_name(model: Result) -> str:
     return "Pearson dispersion"
 
 
+def dispersion_parameter(model: Result) -> tuple[str, float] | None:
+    """The symbol and value of the family's dispersion, if it has one that is constant."""
+    parameter = model.distribution.kernel.dispersion
+    if parameter is None or not model.dispersion_values:
+        return None
+    return parameter.symbol, model.dispersion_values[parameter.name]
+
+
 def fit_note(model: Result) -> str:
     facts = []
     if model.has_likelihood:
         facts.append(f"AIC {fixed(model.aic, 1)}")
-    if model.distribution.kernel == NB2:
+    if parameter := dispersion_parameter(model):
         error = "" if np.isnan(model.theta_se) else f" (SE {significant(model.theta_se)})"
-        facts.append(f"θ {significant(model.theta)}{error}")
-    elif model.distribution.kernel.has_alpha:
-        facts.append(f"α {significant(model.alpha)}")
+        facts.append(f"{parameter[0]} {significant(parameter[1])}{error}")
+    if correlation := model.design.sampling.correlation:
+        facts.append(f"Working correlation ({correlation}) {fixed(model.correlation, 2)}")
     if np.isfinite(model.dispersion):
         value = (
             fixed(model.spread.value, 2)
@@ -65,12 +85,12 @@ def reading_notes(model: Result) -> list[str]:
     regressors = [regressor for _, regressor in model.coefficients]
     products = [regressor for regressor in regressors if len(regressor.pieces) > 1]
     notes = []
-    if model.distribution.zeros == "truncated":
-        notes.append("The baseline and rate ratios are for μ, the mean with the zeros put back.")
-    elif model.distribution.zeros != "plain":
-        notes.append(
-            "The baseline and rate ratios are for the count part's μ, not the overall mean."
-        )
+    if meaning := model.distribution.count_part_meaning:
+        notes.append(f"The baseline and rate ratios are for {meaning}.")
+    if model.design.groups and not model.distribution.is_proportional:
+        notes.append("The ratios hold within a group. The baseline is that of a typical group.")
+    elif model.design.groups:
+        notes.append("The baseline is that of a typical group, not the average over groups.")
     if model.measure == "Risk ratio":
         notes.append(f"{model.design.response.text} is 0 or 1, so its mean is a risk.")
     if any(not product.is_within_level for product in products):

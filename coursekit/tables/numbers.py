@@ -39,6 +39,18 @@ def estimate_cells(estimate: float, low: float, high: float, ratio: bool = True)
     return [text(estimate), interval]
 
 
+def amount_cells(estimate: float, low: float, high: float) -> list[str]:
+    """A count, a rate or a difference, and its interval, all with the same decimals."""
+    if not np.isfinite(estimate):
+        return ["not estimable", ""]
+    # Enough for two digits of the interval's width and, unless it is near zero, three of its own.
+    width = high - low if high > low else np.inf
+    step = min(width, max(abs(estimate), width if width < np.inf else 0) / 10) or 1
+    decimals = int(np.clip(1 - np.floor(np.log10(step)), 0, 10))
+    interval = "" if np.isnan(low) else f"{fixed(low, decimals)} to {fixed(high, decimals)}"
+    return [fixed(estimate, decimals), interval]
+
+
 def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else fixed(p, 3 if p < 0.1 else 2)
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from coursekit.analysis.rates import Rates, Standard, estimate_rates
-from coursekit.design.build import require_frame
 from coursekit.design.counts import is_whole
+from coursekit.design.design import require_frame
 from coursekit.design.labels import level_label
 from coursekit.errors import InputError, listing, require_count, require_level, unknown
 from coursekit.tables.numbers import fixed, percent

@@ -8,12 +8,12 @@ from typing import TypeAlias
 import pandas as pd
 
 from coursekit.errors import InputError, listing
-from coursekit.tables.formats.latex import LATEX_MATHS, as_latex
+from coursekit.tables.formats.latex import as_latex
 from coursekit.tables.formats.layout import INDENT, Layout
 from coursekit.tables.formats.text import as_csv, as_html, as_markdown, as_text
 from coursekit.writing import write_file
 
-__all__ = ["INDENT", "LATEX_MATHS", "Table", "exported"]
+__all__ = ["INDENT", "Table", "exported"]
 
 Numbers: TypeAlias = pd.DataFrame | pd.Series
 

@@ -9,6 +9,7 @@ from coursekit.course.practice.feedback import UnreadableError
 from coursekit.course.practice.specification import Part, Specification
 
 _FAMILIES = {
+    "Logit": "binomial",
     "Poisson": "poisson",
     "NegativeBinomial": "negbin",
     "NegativeBinomialP": "negbin",
@@ -53,7 +54,8 @@ def specification(result: Any) -> Specification:
         parts["zero"] = _part(model.exog_infl, np.zeros(len(y)))
     # The other classes keep a `freq_weights` that they were given, and fit without it.
     weights = np.asarray(model.freq_weights if is_glm else np.ones(len(y)), float)
-    return Specification(family, se, y, weights, parts, _clusters(result))
+    known = {"trials": np.ones(len(y))} if family == "binomial" else {}
+    return Specification(family, se, y, weights, parts, _clusters(result), columns=known)
 
 
 def _glm_family(result: Any) -> str | None:
@@ -63,8 +65,15 @@ def _glm_family(result: Any) -> str | None:
             "A `glm` holds α at the value that it is given, and does not estimate it. "
             "Use `smf.negativebinomial`, or `ck.fit(...)`."
         )
-    is_poisson = (type(family).__name__, type(family.link).__name__.lower()) == ("Poisson", "log")
-    if not is_poisson or np.any(result.model.var_weights != 1):
+    kind = type(family).__name__, type(family.link).__name__.lower()
+    if np.any(result.model.var_weights != 1):
+        return None
+    is_yes_or_no = np.isin(result.model.endog, (0, 1)).all() and np.all(
+        getattr(family, "n", 1) == 1
+    )
+    if kind == ("Binomial", "logit") and is_yes_or_no and result.scale == 1:
+        return "binomial"
+    if kind != ("Poisson", "log"):
         return None
     if result.scale == 1:
         return "poisson"

@@ -12,6 +12,7 @@ import numpy as np
 from coursekit.course.practice import from_statsmodels
 from coursekit.course.practice.feedback import wrong_type
 from coursekit.course.practice.specification import Part, Specification
+from coursekit.inference.serial import NeweyWest
 from coursekit.model import Model
 
 Signature = Mapping[str, Any]
@@ -55,6 +56,13 @@ def differences(given: Signature, wanted: Signature, any_se: bool = False) -> li
         if name in wanted["parts"]:
             where = f"The {name} part" if len(given["parts"]) > 1 else "Your model"
             found += _part_differences(where, part, wanted["parts"][name])
+    if _family(given) == _family(wanted) or "trials" not in {*given, *wanted}:
+        found += _structure_differences(given, wanted)
+    if given.get("correlation") != wanted.get("correlation"):
+        return [
+            *found,
+            "The **working correlation** is not the one asked for. Check `correlation=`.",
+        ]
     return found if any_se else found + _error_differences(given, wanted)
 
 
@@ -63,10 +71,45 @@ def _specification(model: Any) -> Specification:
         design = model.design
         parts = {name: Part(p.matrix, p.basis, p.offset) for name, p in design.parts.items()}
         y, weights = design.y, design.weights
-        return Specification(model.family, model.se, y, weights, parts, design.clusters)
+        groups = [(grouping.codes, grouping.predictor.basis) for grouping in design.groups]
+        return Specification(
+            model.family, model.se, y, weights, parts, design.clusters, groups, *_extras(model)
+        )
     if type(model).__module__.startswith("statsmodels"):
         return from_statsmodels.specification(model)
     raise wrong_type("a fitted model, as `ck.fit(...)` returns it", model)
+
+
+def _extras(model: Model) -> tuple[dict[str, np.ndarray], dict[str, str | int]]:
+    """The columns and settings that only some models have, under the arguments' names."""
+    sampling, columns = model.design.sampling, dict(model.design.known)
+    settings: dict[str, str | int] = {}
+    if sampling.strata is not None:
+        settings["strata"] = sampling.strata.count
+    if sampling.correlation is not None:
+        settings["correlation"] = sampling.correlation
+    if isinstance(model.covariance, NeweyWest) and sampling.times is not None:
+        settings["lags"], columns["time"] = model.covariance.lags, sampling.times
+    return columns, settings
+
+
+def _structure_differences(given: Signature, wanted: Signature) -> list[str]:
+    found = []
+    if ("dispersion" in given["parts"]) != ("dispersion" in wanted["parts"]):
+        has = "has" if "dispersion" in given["parts"] else "lacks"
+        found.append(f"Your model {has} predictors of the **dispersion**. Check `dispersion=`.")
+    ours, theirs = given.get("groups", []), wanted.get("groups", [])
+    if len(ours) != len(theirs):
+        amount = "many" if len(ours) > len(theirs) else "few"
+        found.append(f"Your model has too {amount} **random effects**, such as `(1 | site)`.")
+    elif not all(map(_close, ours, theirs)):
+        found.append(
+            "The **random effects** are not those asked for. Check the groups, on the right of "
+            "the bar, and what varies between them, on its left."
+        )
+    if not _close(given.get("trials", []), wanted.get("trials", [])) and not found:
+        found.append("The **trials** differ. Check the family, and the column in `trials=`.")
+    return found
 
 
 def _family(model: Signature) -> str:
@@ -86,13 +129,18 @@ def _error_differences(given: Signature, wanted: Signature) -> list[str]:
         return [f"The **standard errors** are not of the kind asked for: {_errors_of(given)}."]
     if not _close(_clusters(given), _clusters(wanted)):
         return ["The **standard errors** are clustered on the wrong groups."]
+    for name in ("strata", "lags"):
+        if given.get(name) != wanted.get(name):
+            return [f"The **standard errors** are not those asked for. Check `{name}=`."]
+    if not _close(given.get("time", []), wanted.get("time", [])):
+        return ["The **standard errors** take the rows in the wrong order. Check `time=`."]
     return []
 
 
 def _errors_of(model: Signature) -> str:
     if model["se"] == "model":
         return "yours are model-based"
-    kind = "robust" if model["se"] == "cluster" else model["se"]
+    kind = {"cluster": "robust", "hac": "Newey–West"}.get(model["se"], model["se"])
     return f"yours are {kind} errors, {'with' if _clusters(model) else 'without'} clusters"
 
 
@@ -145,8 +193,16 @@ def _totals(model: Specification) -> Signature:
         moments[np.abs(moments) < 1e-10] = 0
         return {"rank": int(rank), "span": span.tolist(), "offset": moments.tolist()}
 
+    def of_groups(codes: np.ndarray, basis: np.ndarray) -> list[float]:
+        totals = np.bincount(codes, weights * y)
+        return [len(totals), float(totals.std()), *of_part(basis, np.zeros(len(y)))["span"]]
+
+    extras: dict[str, object] = dict(model.settings)
+    extras |= {n: [float(share @ c), float(share @ (c * y))] for n, c in model.columns.items()}
+    if model.groups:
+        extras["groups"] = sorted(of_groups(*grouping) for grouping in model.groups)
     totals = None if clusters is None else np.bincount(clusters, weights * y)
-    return {
+    return extras | {
         "family": model.family,
         "se": model.se,
         "rows": round(weights.sum()),

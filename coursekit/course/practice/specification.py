@@ -1,7 +1,7 @@
 """What marking needs to know of a model, whichever library fitted it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,3 +25,8 @@ class Specification:
     weights: np.ndarray
     parts: Mapping[str, Part]
     clusters: np.ndarray | None
+    # Each random effect's groups, and the columns that vary between them.
+    groups: Sequence[tuple[np.ndarray, np.ndarray]] = ()
+    # What else a model may have: a number for each row, and settings.
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    settings: Mapping[str, str | int] = field(default_factory=dict)
