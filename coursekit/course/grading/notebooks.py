@@ -70,6 +70,9 @@ def personal_notebooks(
         _cell(f"cell-{number}", cell.kind, _true_text(template, version, number))
         for number, cell in enumerate(template.cells)
     ]
+    for cell in worked[1:]:
+        # A model answer's code may expect a value that only the original has. The rest can run.
+        cell["metadata"]["tags"] = ["raises-exception"] if cell["cell_type"] == "code" else []
     about = {"version": 1, "copy": copy_code, "student": student.id, "set": template.path.stem}
     return Notebooks(generate.new_notebook(cells, about), generate.new_notebook(worked, {}))
 

@@ -88,7 +88,8 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     cells = ([_spreadsheet(_shown(cell)) for cell in row] for row in rows)
     csv.writer(text).writerows(cells)
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+    # Excel reads UTF-8 only after a byte-order mark, which some learning systems cannot read.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
 
 
 def _shown(cell: object) -> str:

@@ -73,7 +73,7 @@ class Sitting:
         """Graded work has no hints."""
         return Note("Graded work has no hints.")
 
-    def progress(self, problem_set: str) -> Note:
+    def progress(self, problem_set: str | int | None = None) -> Note:
         """Which answers have been recorded since the kernel started."""
         written = [name for name, form in self._forms.items() if form["kind"] == "written"]
         checked = [name for name in self._forms if name not in written]

@@ -72,6 +72,8 @@ class Marker:
 
     def _judge(self, answer: object, given: str, keys: Mapping[str, Key]) -> Verdict:
         key = keys[self._name]
+        if isinstance(answer, pd.DataFrame) and _is_exact(answer, key):
+            return Verdict(True, given, "")  # as most are, and no rule on rounding is needed
         earlier = {name: keys[name] for name in takewhile(lambda n: n != self._name, keys)}
         feedback = mark_in_set(answer, key, earlier)
         if (owner := self._copied_from(answer, key)) is not None:
@@ -121,6 +123,11 @@ class Marker:
             if np.allclose(values, variant["answer"], rtol=10.0**-_FIGURES_OF_A_COPY, atol=0):
                 return owner
         return None
+
+
+def _is_exact(answer: pd.DataFrame, key: Key) -> bool:
+    has_one_layout = len(answers.form_of(key)["layouts"]) == 1
+    return has_one_layout and numbers.exactly(answer.to_numpy(), key["answer"])
 
 
 def _heap(answer: models.Signature | ArrayLike) -> str:
