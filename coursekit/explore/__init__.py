@@ -3,6 +3,8 @@
 from coursekit.explore.departures import gamma_mixture, overdispersion, zeros
 from coursekit.explore.distributions import binomial, poisson
 from coursekit.explore.estimation import likelihood, newton
+from coursekit.explore.groups import shrinkage
+from coursekit.explore.planning import power
 from coursekit.explore.rates import offset, rate_ratio
 from coursekit.explore.regression import coefficients, leverage, spline
 
@@ -16,7 +18,9 @@ __all__ = [
     "offset",
     "overdispersion",
     "poisson",
+    "power",
     "rate_ratio",
+    "shrinkage",
     "spline",
     "zeros",
 ]

@@ -1,5 +1,6 @@
 """Plots for every family. Each takes `ax=` and returns its Axes, or returns its Figure."""
 
+from coursekit.plot.caterpillar import caterpillar
 from coursekit.plot.diagnostics import mean_variance, qq, residuals
 from coursekit.plot.diagram import diagram
 from coursekit.plot.distribution import counts, rootogram
@@ -14,6 +15,7 @@ __all__ = [
     "COLOURS",
     "GREY",
     "LIGHT_GREY",
+    "caterpillar",
     "counts",
     "diagram",
     "forest",
