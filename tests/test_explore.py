@@ -66,7 +66,9 @@ def test_an_explorer_is_a_widget_with_a_repeatable_still_picture(name, capsys):
     assert set(data) == {WIDGET_VIEW, "image/png", "text/plain"}
     assert data[WIDGET_VIEW]["model_id"] == explorer.widget.model_id
     assert explorer.headline in metadata["image/png"]["alt"]
-    assert ("simulated" in data["text/plain"]) == (name in {"offset", "overdispersion"})
+    assert ("simulated" in data["text/plain"]) == (
+        name in {"autocorrelation", "offset", "overfitting", "overdispersion"}
+    )
     assert base64.b64decode(data["image/png"]).startswith(b"\x89PNG")
     still = explorer.image.value
     assert data["image/png"] in still

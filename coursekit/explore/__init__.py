@@ -3,12 +3,14 @@
 from coursekit.explore.departures import gamma_mixture, overdispersion, zeros
 from coursekit.explore.distributions import binomial, poisson
 from coursekit.explore.estimation import likelihood, newton
+from coursekit.explore.forecasting import autocorrelation, overfitting
 from coursekit.explore.groups import shrinkage
 from coursekit.explore.planning import power
 from coursekit.explore.rates import offset, rate_ratio
 from coursekit.explore.regression import coefficients, leverage, spline
 
 __all__ = [
+    "autocorrelation",
     "binomial",
     "coefficients",
     "gamma_mixture",
@@ -17,6 +19,7 @@ __all__ = [
     "newton",
     "offset",
     "overdispersion",
+    "overfitting",
     "poisson",
     "power",
     "rate_ratio",

@@ -1,5 +1,6 @@
 """Plots for every family. Each takes `ax=` and returns its Axes, or returns its Figure."""
 
+from coursekit.plot.calibration import calibration
 from coursekit.plot.caterpillar import caterpillar
 from coursekit.plot.diagnostics import mean_variance, qq, residuals
 from coursekit.plot.diagram import diagram
@@ -7,6 +8,7 @@ from coursekit.plot.distribution import counts, rootogram
 from coursekit.plot.effects import predictions
 from coursekit.plot.forest import forest
 from coursekit.plot.funnel import funnel
+from coursekit.plot.series import autocorrelation, time_series
 from coursekit.plot.splines import spline
 from coursekit.plot.style import COLOURS, GREY, LIGHT_GREY, show, use_style
 from coursekit.plot.wording import label
@@ -15,6 +17,8 @@ __all__ = [
     "COLOURS",
     "GREY",
     "LIGHT_GREY",
+    "autocorrelation",
+    "calibration",
     "caterpillar",
     "counts",
     "diagram",
@@ -28,5 +32,6 @@ __all__ = [
     "rootogram",
     "show",
     "spline",
+    "time_series",
     "use_style",
 ]
