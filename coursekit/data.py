@@ -3,10 +3,10 @@
 import hashlib
 import os
 import tomllib
-from copy import deepcopy
+from collections.abc import Hashable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import pandas as pd
 
@@ -28,6 +28,41 @@ _NHANES_COLUMNS = {
     "SDMVSTRA": "stratum",
     "SDMVPSU": "psu",
 }
+
+
+class ColumnWording(TypedDict, total=False):
+    """What a loaded frame tells a plot about one of its columns."""
+
+    label: str
+    words: dict[Hashable, str]  # for its levels
+    per: list[str]  # an exposure's unit, in the singular and the plural
+    range: list[float]
+    is_whole: bool
+
+
+class _Column(ColumnWording):
+    meaning: str
+    unit: NotRequired[str]
+    levels: NotRequired[list[str | int]]
+    is_date: NotRequired[bool]
+
+
+class _Download(TypedDict):
+    file: str
+    url: str
+    sha256: str
+
+
+class _Entry(TypedDict):
+    """One data set in catalogue.toml."""
+
+    title: str
+    description: str
+    source: str
+    licence: str
+    rows: int
+    columns: dict[str, _Column]
+    download: NotRequired[_Download]
 
 
 def load(name: str) -> pd.DataFrame:
@@ -105,11 +140,11 @@ def dictionary(name: str) -> Table:
 
 
 @cache
-def _catalogue() -> dict[str, Any]:
+def _catalogue() -> dict[str, _Entry]:
     return tomllib.loads((_FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
 
 
-def _entry(name: str) -> dict[str, Any]:
+def _entry(name: str) -> _Entry:
     if not isinstance(name, str):
         raise InputError(
             f'Give the data set\'s name in quotes, such as "sharks", not a {type(name).__name__}.'
@@ -119,15 +154,20 @@ def _entry(name: str) -> dict[str, Any]:
     return _catalogue()[name]
 
 
-def _levels_text(levels: list[Any]) -> str:
+def _levels_text(levels: list[str | int]) -> str:
     shown = levels if len(levels) <= 20 else [*levels[:3], "…", levels[-1]]
     return ", ".join(map(str, shown))
 
 
-def _wording(about: dict[str, Any], values: pd.Series) -> dict[str, Any]:
-    wording: dict[str, Any] = {
-        key: deepcopy(about[key]) for key in ("label", "words", "per") if key in about
-    }
+def _wording(about: _Column, values: pd.Series) -> ColumnWording:
+    """With copies, so that a change to one frame's `attrs` does not reach the catalogue."""
+    wording = ColumnWording()
+    if "label" in about:
+        wording["label"] = about["label"]
+    if "words" in about:
+        wording["words"] = dict(about["words"])
+    if "per" in about:
+        wording["per"] = list(about["per"])
     if "unit" in about and values.dtype.kind in "if":
         # By this, a plot can tell that a column was rescaled and no longer has its unit.
         wording["range"] = [float(values.min()), float(values.max())]

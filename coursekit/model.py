@@ -1,7 +1,5 @@
 """`fit`, and the model that it returns."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
 from coursekit.analysis import frequencies, groups, new_counts, prediction, residuals
@@ -15,6 +13,7 @@ from coursekit.result import Result
 from coursekit.tables.cautions import cautions
 from coursekit.tables.coefficients import model_table
 from coursekit.tables.equation import Equation, equation
+from coursekit.tables.labels import Labels
 from coursekit.tables.scores import score_table
 from coursekit.tables.table import Table
 from coursekit.working import working
@@ -33,15 +32,26 @@ class Model(Result):
         exponentiate: bool = True,
         ci: str = "wald",
         level: float = 0.95,
-        labels: Mapping[str, str] | None = None,
+        labels: Labels | None = None,
+        digits: int | None = None,
     ) -> Table:
-        """The table for a reader. `labels` maps variables to the names to print.
+        """The table for a reader.
+
+        Args:
+            exponentiate: Shows ratios. False shows the coefficients, on the log or logit scale.
+            ci: "wald" or "profile" intervals.
+            level: The confidence level.
+            labels: For a predictor, the outcome, the exposure or the groups: its label, a
+                dictionary of words for its levels, or both as a pair.
+            digits: The number of decimals in the estimates and their intervals. By default,
+                enough to show each interval's width.
 
         >>> model = ck.fit("deaths ~ smoker", ck.load("doll_hill"), exposure="person_years")
-        >>> model.table(labels={"smoker": "Smoking"}).rows[1][0]
-        'Smoking'
+        >>> table = model.table(labels={"smoker": ("Smoking", {"yes": "smokes"})}, digits=1)
+        >>> table.rows[1][0], [cell.strip() for cell in table.rows[3]]
+        ('Smoking', ['smokes', '1.7', '1.4 to 2.1', '<0.001'])
         """
-        return model_table(self, exponentiate, ci, level, labels)
+        return model_table(self, exponentiate, ci, level, labels, digits)
 
     def summary(self) -> Table:
         """The coefficients on the log scale, as statsmodels and R print them.

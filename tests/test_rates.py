@@ -179,7 +179,7 @@ def test_a_long_table_says_that_it_is_cut_short():
         ({"exposure": 5}, "in quotes"),
         ({"per": 0}, "above zero"),
         ({"level": 95}, "level=0.95"),
-        ({"labels": {"x": "y"}}, "no column to label"),
+        ({"labels": {"x": "y"}}, "no variable to label"),
         ({"standard": STANDARD}, "needs the column"),
         ({"standardize": "age", "standard": [1, 2, 3, 4, 5]}, "a size for each level of age"),
         ({"standardize": "age", "standard": {"35-44": 1}}, "no size for age '45-54'"),

@@ -7,17 +7,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from coursekit.data import WORDING
+from coursekit.data import WORDING, ColumnWording
 from coursekit.design.coding import Piece
 from coursekit.design.columns import level_label, matching_headings, select
 from coursekit.design.design import require_frame
 from coursekit.design.formula import Variable
-from coursekit.errors import InputError, unknown
+from coursekit.errors import InputError
 from coursekit.result import Result
 from coursekit.tables.coefficients import model_names
+from coursekit.tables.labels import Labels, level_words, names_in, read_labels, with_words
 
-# For each column: its label, words for its levels, or both as a pair.
-Labels = Mapping[str, str | Mapping[Any, str] | tuple[str, Mapping[Any, str]]]
+__all__ = ["Labels", "Wording", "capitalised", "in_sentence", "label", "model_titles"]
+
 _UNIT = re.compile(r" \((?!simulated)[^()]*\)$")
 _TRUTH = {"True": "yes", "False": "no"}
 
@@ -37,8 +38,8 @@ class Wording:
 
     def __init__(
         self,
-        attrs: Mapping[str, Any],
-        columns: Mapping[str, Any],
+        attrs: Mapping[str, object],
+        columns: Mapping[str, object],
         labels: Labels | None = None,
         expressions: Iterable[str] = (),
     ) -> None:
@@ -46,26 +47,26 @@ class Wording:
         self._words: dict[str, dict[str, str]] = {}
         self._units: dict[str, Sequence[str]] = {}
         for name, values in columns.items():
-            about = _find(attrs.get(WORDING), name) or {}
+            about: ColumnWording = _find(attrs.get(WORDING), name) or ColumnWording()
             if about and _is_rescaled(values, about):
                 about = {"label": _UNIT.sub("", about["label"])}
             if text := _find(attrs.get("labels"), name) or about.get("label"):
                 self._labels[name] = str(text)
             if "per" in about:
                 self._units[name] = about["per"]
-            self._add_words(name, about.get("words", {}))
-            self._add_words(name, _find(attrs.get("value_labels"), name) or {})
-        if labels is not None:
-            self._add_labels(labels, [*columns, *expressions])
+            self._words[name] = level_words(about.get("words", {}))
+            self._words[name] |= level_words(_find(attrs.get("value_labels"), name) or {})
+        given = read_labels(labels, [*columns, *expressions])
+        self._labels |= given.names
+        for name in given.names:
+            self._units.pop(name, None)
+        for name, words in given.levels.items():
+            self._words.setdefault(name, {}).update(words)
 
     @classmethod
     def of(cls, models: Sequence[Result], labels: Labels | None) -> Self:
         columns = {n: v for model in reversed(models) for n, v in model.design.frame.items()}
-        pieces = [p for model in models for _, r in model.coefficients for p in r.pieces]
-        expressions = [text for piece in pieces for text in (piece.subject, piece.variable.text)]
-        design = models[0].design
-        expressions += filter(None, [design.response.text, design.exposure])
-        return cls(design.attrs, columns, labels, expressions)
+        return cls(models[0].design.attrs, columns, labels, names_in(models))
 
     def column(self, name: str) -> str:
         return self._labels.get(name) or capitalised(name.replace("_", " ").strip() or name)
@@ -73,7 +74,7 @@ class Wording:
     def without_unit(self, name: str) -> str:
         return _UNIT.sub("", self.column(name))
 
-    def level(self, name: str, value: Any) -> str:
+    def level(self, name: str, value: object) -> str:
         text = level_label(value)
         return self._words.get(name, {}).get(text, _TRUTH.get(text, text))
 
@@ -90,13 +91,13 @@ class Wording:
             name = ", ".join(map(self.column, variable.columns))
         else:
             name = self._expression(piece.subject, variable.columns)
-        levels: list[Any] = [piece.level, piece.reference]
+        levels = [piece.level, piece.reference]
         if piece.level is None and piece.position is not None:
             return f"{name}, curve term {piece.position + 1}"
         if piece.level is None:
             if set(self._words.get(variable.text, {})) != {"0", "1"}:
                 return name
-            levels = [1, 0]  # a number that only codes two groups
+            levels = ["1", "0"]  # a number that only codes two groups
         words = [self.level(piece.subject, level) for level in levels if level is not None]
         return f"{name}: {' vs '.join(words)}"
 
@@ -111,32 +112,8 @@ class Wording:
             return self._labels[text]
         if text.strip("`") in columns:
             return self.column(text.strip("`"))
-
-        def in_words(token: re.Match[str]) -> str:
-            name = token[0].strip("`")
-            return in_sentence(self.without_unit(name)) if name in columns else token[0]
-
-        return capitalised(re.sub(r"`[^`]+`|\"[^\"]*\"|'[^']*'|[\w.]+", in_words, text))
-
-    def _add_words(self, name: str, words: Mapping[Any, str]) -> None:
-        self._words.setdefault(name, {}).update({level_label(v): str(w) for v, w in words.items()})
-
-    def _add_labels(self, labels: Labels, known: list[str]) -> None:
-        example = '{"age": "Age (years)", "sex": {1: "male", 2: "female"}}'
-        if not isinstance(labels, Mapping):
-            raise InputError(f"labels= takes a dictionary, such as {example}.")
-        # One dictionary may serve many plots, so it can name columns that this one lacks.
-        if labels and not set(labels) & set(known):
-            raise unknown("variable to label called", next(iter(labels)), dict.fromkeys(known))
-        for name, given in labels.items():
-            for item in given if isinstance(given, tuple) else [given]:
-                if isinstance(item, Mapping):
-                    self._add_words(name, item)
-                elif isinstance(item, str):
-                    self._labels[name] = item
-                    self._units.pop(name, None)
-                else:
-                    raise InputError(f"The label for {name!r} is not text. Write it as {example}.")
+        in_words = with_words(text, columns, lambda name: in_sentence(self.without_unit(name)))
+        return capitalised(in_words)
 
 
 def model_titles(models: Sequence[Result], names: Sequence[str] | None) -> list[str]:
@@ -156,13 +133,18 @@ def in_sentence(text: str) -> str:
     return text[:1].lower() + text[1:] if text.partition(" ")[0][1:].islower() else text
 
 
-def _find(by_heading: Any, name: str) -> Any:
-    """A formula may spell a column in another case than the data do."""
-    found = matching_headings(list(by_heading), name) if isinstance(by_heading, Mapping) else []
+def _find(by_heading: object, name: str) -> Any:
+    """A column's entry in a part of `attrs`, which may hold anything.
+
+    A formula may spell a column in another case than the data do.
+    """
+    if not isinstance(by_heading, Mapping):
+        return None
+    found = matching_headings(list(by_heading), name)
     return by_heading[found[0]] if found else None
 
 
-def _is_rescaled(values: Any, about: Mapping[str, Any]) -> bool:
+def _is_rescaled(values: object, about: ColumnWording) -> bool:
     if "range" not in about or not isinstance(values, np.ndarray) or values.dtype.kind not in "if":
         return False
     low, high = about["range"]

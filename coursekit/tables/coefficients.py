@@ -1,24 +1,29 @@
 """A model's rate ratios, alone or beside those of other models."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from coursekit.analysis.nesting import require_same_rows
-from coursekit.design.coding import Piece
-from coursekit.errors import InputError, unknown
+from coursekit.errors import InputError
 from coursekit.result import Result
 from coursekit.tables import notes
 from coursekit.tables.cautions import cautions
 from coursekit.tables.groups import groups_note, variation_cells, variation_heading
-from coursekit.tables.numbers import estimate_cells, fixed, p_text, percent, significant
+from coursekit.tables.labels import Labels, ModelNaming
+from coursekit.tables.numbers import (
+    TidyRow,
+    checked_digits,
+    estimate_cells,
+    fixed,
+    p_text,
+    percent,
+    significant,
+)
 from coursekit.tables.table import INDENT, Table
-
-Labels = Mapping[str, str]
 
 
 class Line(NamedTuple):
@@ -27,40 +32,47 @@ class Line(NamedTuple):
     section: str
     group: str
     label: str
+    # The variable and level of each piece, which keep two rows apart whatever they are called.
+    meaning: tuple[tuple[str, str | int | None], ...] = ()
 
 
 def model_table(
-    model: Result, exponentiate: bool, ci: str, level: float, labels: Labels | None
+    model: Result,
+    exponentiate: bool,
+    ci: str,
+    level: float,
+    labels: Labels | None,
+    digits: int | None,
 ) -> Table:
+    naming, digits = ModelNaming([model], labels, model.design.labels), checked_digits(digits)
     tidy = model.tidy(exponentiate, ci, level)
     cells = {}
     baselines = {(part, r.name) for part, r in model.coefficients if r.is_baseline}
-    for line, row in lines(model, tidy, checked_labels(labels, [model]), exponentiate):
+    for line, row in lines(model, tidy, naming, exponentiate):
         if row is None:
             cells[line] = ["1" if exponentiate else "0", "reference", ""]
         else:
             # That a baseline differs from 1 is no finding.
             is_untested = exponentiate and (row.part, row.term) in baselines
             p_value = "" if is_untested else p_text(row.p_value)
-            cells[line] = [*_estimate_cells(row, exponentiate), p_value]
+            cells[line] = [*_estimate_cells(row, exponentiate, digits), p_value]
     measure = "Ratio" if len(model.design.parts) > 1 else model.measure
     header = ["", measure if exponentiate else "Coefficient", f"{percent(level)} CI", "p"]
-    title = f"{model.distribution.title} regression of {model.design.response.text}"
-    facts = [
-        notes.rows_note(model.design),
-        *([groups_note(model)] if model.design.groups else []),
-        notes.interval_note(model, ci, model.coefficient_uncertainty),
-        notes.fit_note(model),
-    ]
-    under = [" ".join(facts), *notes.reading_notes(model), *cautions(model)]
+    title = f"{model.distribution.title} regression of {naming.name(model.design.response.text)}"
+    facts = [notes.rows_note(model.design, naming)]
+    if model.design.groups:
+        facts.append(groups_note(model, naming))
+    facts += [notes.interval_note(model, ci, model.coefficient_uncertainty), notes.fit_note(model)]
+    under = [" ".join(facts), *notes.reading_notes(model, naming), *cautions(model)]
     if exposure := model.design.exposure:
-        title += f", with exposure {exposure}"
+        title += f", with exposure {naming.name(exposure)}"
     elif trials := model.design.request.trials:
-        title += f", out of {trials}"
+        title += f", out of {naming.name(trials)}"
     rows = _nest(cells)
     if model.design.groups:
         rows.append([variation_heading(model)])
-        rows += [[label, value, "", ""] for label, value in variation_cells(model).items()]
+        variation = variation_cells(model, naming, digits)
+        rows += [[label, value, "", ""] for label, value in variation.items()]
     return Table(title, header, rows, under, tidy)
 
 
@@ -70,8 +82,11 @@ def compare(
     ci: str = "wald",
     level: float = 0.95,
     labels: Labels | None = None,
+    digits: int | None = None,
 ) -> Table:
     """Models of the same rows side by side: ratios with intervals, AIC and dispersion.
+
+    `names` heads the columns. `labels` and `digits` are as in `model.table`.
 
     >>> sharks = ck.load("sharks")
     >>> poisson = ck.fit("attacks ~ year", sharks, exposure="population")
@@ -80,13 +95,16 @@ def compare(
     [288.8, 270.1]
     """
     require_same_rows(models)
-    titles, labels = model_names(models, names), checked_labels(labels, models)
+    titles, digits = model_names(models, names), checked_digits(digits)
+    naming = ModelNaming(models, labels, models[0].design.labels)
     cells: dict[Line, list[str]] = {}
     two_parts = any(len(model.design.parts) > 1 for model in models)
     for column, model in enumerate(models):
-        for line, row in lines(model, model.tidy(True, ci, level), labels, True, two_parts):
-            estimate, interval = ("reference", "") if row is None else _estimate_cells(row, True)
-            text = f"{estimate} ({interval})" if interval else estimate
+        for line, row in lines(model, model.tidy(True, ci, level), naming, True, two_parts):
+            text = "reference"
+            if row is not None:
+                estimate, interval = _estimate_cells(row, True, digits)
+                text = f"{estimate} ({interval})" if interval else estimate
             cells.setdefault(line, [""] * len(models))[column] = text
 
     measures = ["nobs", "parameter_count", "llf", "aic", "bic", "dispersion", "theta", "alpha"]
@@ -103,7 +121,7 @@ def compare(
         if parameter := notes.dispersion_parameter(model):
             symbol = "α (NB1)" if parameter[0] == "α" else parameter[0]
             fit.setdefault(symbol, [""] * len(models))[column] = significant(parameter[1])
-    variation = [variation_cells(model) for model in models]
+    variation = [variation_cells(model, naming, digits) for model in models]
     rows = _nest(cells)
     if with_groups := [model for model in models if model.design.groups]:
         rows.append([variation_heading(with_groups[0])])
@@ -111,13 +129,12 @@ def compare(
             rows.append([label, *(own.get(label, "") for own in variation)])
     rows += [["Fit"], *([name, *row] for name, row in fit.items() if any(row))]
     method = "profile-likelihood" if ci == "profile" else "Wald"
-    under = [
-        f"{notes.rows_note(models[0].design)} {percent(level)} {method} intervals in brackets."
-    ]
-    under += _shared_notes(models, titles)
+    rows_used = notes.rows_note(models[0].design, naming)
+    under = [f"{rows_used} {percent(level)} {method} intervals in brackets."]
+    under += _shared_notes(models, titles, naming)
     measures_shown = {model.measure for model in models}
     measure = "Ratio" if two_parts or len(measures_shown) > 1 else models[0].measure
-    title = f"{measure}s for {models[0].design.response.text}"
+    title = f"{measure}s for {naming.name(models[0].design.response.text)}"
     return Table(title, ["", *titles], rows, under, data)
 
 
@@ -141,44 +158,34 @@ def _short_title(model: Result, mention_groups: bool) -> str:
     return f"{model.distribution.title}, {'Newey–West' if model.se == 'hac' else model.se}"
 
 
-def checked_labels(labels: Labels | None, models: Sequence[Result]) -> Labels:
-    if not isinstance(labels, Mapping | None):
-        raise InputError('labels= takes a dictionary, such as {"smoker": "Smoking"}.')
-    pieces = [piece for model in models for _, r in model.coefficients for piece in r.pieces]
-    known = dict.fromkeys(name for p in pieces for name in (p.subject, p.variable.text))
-    for name in labels or {}:
-        if name not in known:
-            raise unknown("variable to label called", name, known)
-    given = {**models[0].design.labels, **(labels or {})}
-    # Rows are told apart by what they are called, so no two variables may be called the same.
-    uses = Counter(str(given.get(subject, subject)) for subject in {p.subject for p in pieces})
-    return {
-        name: f"{label} ({name})" if uses[str(label)] > 1 and name != label else label
-        for name, label in given.items()
-    }
-
-
 def lines(
-    model: Result, tidy: pd.DataFrame, labels: Labels, exponentiate: bool, sections: bool = False
-) -> Iterator[tuple[Line, Any]]:
+    model: Result,
+    tidy: pd.DataFrame,
+    naming: ModelNaming,
+    exponentiate: bool,
+    sections: bool = False,
+) -> Iterator[tuple[Line, TidyRow | None]]:
     """Each coefficient's line with its row of `tidy`; reference levels come with None."""
     titles, baselines = _section_titles(model, exponentiate), _baselines(model)
     if len(model.design.parts) == 1 and not sections:
         titles["count"] = ""
     for (part, regressor), row in zip(model.coefficients, tidy.itertuples(), strict=True):
         section, pieces = titles[part], regressor.pieces
+        meaning = tuple((p.subject, p.position if p.level is None else p.level) for p in pieces)
         if not pieces:
             label = f"Intercept (baseline {baselines[part]})" if exponentiate else "Intercept"
             yield Line(section, "", label), row
         elif len(pieces) == 1 and pieces[0].level is not None:
-            group = _variable_label(pieces[0], labels)
-            if pieces[0].reference is not None:
-                yield Line(section, group, pieces[0].reference), None
+            variable, reference = pieces[0].variable, pieces[0].reference
+            group = naming.variable(variable)
+            if reference is not None:
+                label = naming.level(variable, reference)
+                yield Line(section, group, label, ((variable.subject, reference),)), None
             elif exponentiate:
                 group += f" (baseline {baselines[part]} of each level)"
-            yield Line(section, group, pieces[0].level), row
+            yield Line(section, group, naming.level(variable, pieces[0].level), meaning), row
         else:
-            yield Line(section, "", " × ".join(piece_label(piece, labels) for piece in pieces)), row
+            yield Line(section, "", " × ".join(map(naming.piece, pieces)), meaning), row
 
 
 def _section_titles(model: Result, exponentiate: bool) -> dict[str, str]:
@@ -211,23 +218,10 @@ def _baselines(model: Result) -> dict[str, str]:
     return baselines | {"zero": "odds"}
 
 
-def piece_label(piece: Piece, labels: Labels, with_reference: bool = False) -> str:
-    name = _variable_label(piece, labels)
-    if piece.level is None:
-        return name + ("" if piece.position is None else f" [{piece.position + 1}]")
-    if with_reference and piece.reference is not None:
-        return f"{name}: {piece.level} vs {piece.reference}"
-    return f"{name} {piece.level}"
-
-
-def _variable_label(piece: Piece, labels: Labels) -> str:
-    return str(labels.get(piece.variable.text, labels.get(piece.subject, piece.subject)))
-
-
-def _estimate_cells(row: Any, exponentiate: bool) -> list[str]:
+def _estimate_cells(row: TidyRow, exponentiate: bool, digits: int | None) -> list[str]:
     if exponentiate and np.isfinite(row.std_error) and row.estimate in (0, np.inf):
         return ["out of range", ""]
-    return estimate_cells(row.estimate, row.conf_low, row.conf_high, exponentiate)
+    return estimate_cells(row.estimate, row.conf_low, row.conf_high, exponentiate, digits)
 
 
 def _nest(cells: Mapping[Line, list[str]]) -> list[list[str]]:
@@ -241,22 +235,27 @@ def _nest(cells: Mapping[Line, list[str]]) -> list[list[str]]:
     ordered = sorted(cells, key=lambda line: (line.section, blocks.index(block(line))))
     rows = []
     for section, in_section in groupby(ordered, lambda line: line.section):
-        rows += [[section]] if section else []
+        if section:
+            rows.append([section])
         for group, in_group in groupby(in_section, lambda line: line.group):
-            members = [[INDENT * bool(group) + line.label, *cells[line]] for line in in_group]
-            rows += [[group, *[""] * (len(members[0]) - 1)], *members] if group else members
+            members, indent = list(in_group), INDENT if group else ""
+            if group:
+                rows.append([group, *[""] * len(cells[members[0]])])
+            rows += [[indent + line.label, *cells[line]] for line in members]
     return rows
 
 
-def _shared_notes(models: Sequence[Result], titles: list[str]) -> list[str]:
+def _shared_notes(models: Sequence[Result], titles: list[str], naming: ModelNaming) -> list[str]:
     """Each note once, with the names of its models unless it holds for all."""
     owners: dict[str, list[str]] = {}
     for model, title in zip(models, titles, strict=True):
-        own = [f"Exposure: {model.design.exposure}."] if model.design.exposure else []
+        own = []
+        if exposure := model.design.exposure:
+            own.append(f"Exposure: {naming.name(exposure)}.")
         if model.design.groups:
-            own.append(groups_note(model))
+            own.append(groups_note(model, naming))
         if not model.covariance.trusts_likelihood:
             own.append(f"Uses {model.covariance.description}.")
-        for note in [*own, *notes.reading_notes(model), *cautions(model)]:
+        for note in [*own, *notes.reading_notes(model, naming), *cautions(model)]:
             owners.setdefault(note, []).append(title)
     return [note if who == titles else f"[{'; '.join(who)}] {note}" for note, who in owners.items()]

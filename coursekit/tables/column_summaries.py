@@ -1,7 +1,7 @@
 """The lines of a descriptive table for one column: of categories, numbers, dates or IDs."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -14,11 +14,13 @@ from coursekit.design.columns import Column, read_column
 from coursekit.design.labels import LARGEST_EXACT, Factor, as_factor, plain_number
 from coursekit.design.ordering import shown_levels
 from coursekit.errors import InputError
-from coursekit.tables.numbers import fixed, significant
+from coursekit.tables.numbers import fixed, rounded
 
 MOST_LEVELS = 50
 _TIME_TYPES = ("datetime64", "datetime", "date", "time", "period", "timedelta64", "timedelta")
 _DIGITS = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+# From a column's levels to the words that stand for them.
+LevelNamer = Callable[[Sequence[str]], list[str]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ class Cell(NamedTuple):
     numbers: dict[str, float]
 
 
-def summarise(series: pd.Series, groups: Collection[Group]) -> tuple[list[list[Cell]], list[str]]:
+def summarise(
+    series: pd.Series, groups: Collection[Group], words_for: LevelNamer, digits: int | None
+) -> tuple[list[list[Cell]], list[str]]:
     """The same lines for each group, and any notes on how the column was read."""
     if pd.api.types.infer_dtype(series, skipna=True) in _TIME_TYPES:
         missing, notes, cells = series.isna().to_numpy(), [], partial(_range_cells, series)
@@ -51,9 +55,9 @@ def summarise(series: pd.Series, groups: Collection[Group]) -> tuple[list[list[C
         column = _read(series)
         values, missing, notes = column.values, column.missing, list(column.notes)
         if isinstance(values, Factor) or np.isin(values[~missing], (0, 1)).all():
-            cells = partial(_category_cells, shown_categories(column))
+            cells = partial(_category_cells, shown_categories(column), words_for)
         elif np.isfinite(values[~missing]).all():
-            cells = partial(_number_cells, values)
+            cells = partial(_number_cells, values, digits)
         else:
             raise InputError(f"{series.name!r} has an infinite value. Correct it, or make it NaN.")
     by_group = [list(cells(group.among(~missing))) for group in groups]
@@ -91,7 +95,7 @@ def _are_codes(labels: tuple[str, ...]) -> bool:
     return len(numbers) < len(labels) or any(n is None or abs(n) >= LARGEST_EXACT for n in numbers)
 
 
-def _category_cells(factor: Factor, group: Group) -> Iterator[Cell]:
+def _category_cells(factor: Factor, words_for: LevelNamer, group: Group) -> Iterator[Cell]:
     people, weights = (
         np.bincount(factor.codes + 1, each, len(factor.levels) + 1)[1:]
         for each in (group.people, group.weights)
@@ -100,13 +104,14 @@ def _category_cells(factor: Factor, group: Group) -> Iterator[Cell]:
         different = float(np.count_nonzero(people))
         yield Cell("Different values", fixed(different, 0), {"different": different})
         return
-    for level, count, weight in zip(factor.levels, people, weights, strict=True):
+    words = words_for(factor.levels)
+    for level, word, count, weight in zip(factor.levels, words, people, weights, strict=True):
         share = 100 * weight / weights.sum() if weights.any() else np.nan
         numbers = {f"n {level}": count} | ({f"% {level}": share} if group.is_survey else {})
-        yield Cell(level, fixed(count, 0) + (f" ({share:.1f}%)" if weights.any() else ""), numbers)
+        yield Cell(word, fixed(count, 0) + (f" ({share:.1f}%)" if weights.any() else ""), numbers)
 
 
-def _number_cells(values: np.ndarray, group: Group) -> Iterator[Cell]:
+def _number_cells(values: np.ndarray, digits: int | None, group: Group) -> Iterator[Cell]:
     counted = group.weights > 0
     x, weights = values[counted], group.weights[counted]
     mean, sd, quartiles = np.nan, np.nan, np.full(3, np.nan)
@@ -115,9 +120,11 @@ def _number_cells(values: np.ndarray, group: Group) -> Iterator[Cell]:
     if group.size > 1:
         # Survey weights are scaled to add up to the people seen, whose number the SD rests on.
         sd = bases.standard_deviation(x, weights * (group.size / weights.sum()))
-    median, q1, q3 = (fixed(q, 0) if q % 1 == 0 else significant(q) for q in quartiles)
-    spread = "" if np.isnan(sd) else f" ({significant(sd)})"
-    yield Cell("Mean (SD)", significant(mean) + spread, {"mean": mean, "sd": sd})
+    median, q1, q3 = (
+        fixed(q, 0) if q % 1 == 0 and digits is None else rounded(q, digits) for q in quartiles
+    )
+    spread = "" if np.isnan(sd) else f" ({rounded(sd, digits)})"
+    yield Cell("Mean (SD)", rounded(mean, digits) + spread, {"mean": mean, "sd": sd})
     numbers = dict(zip(("median", "q1", "q3"), quartiles, strict=True))
     yield Cell("Median (Q1, Q3)", median and f"{median} ({q1}, {q3})", numbers)
 

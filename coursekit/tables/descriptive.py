@@ -1,6 +1,7 @@
 """The descriptive table that opens a paper."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,10 @@ import pandas as pd
 from coursekit.design.columns import other_columns, read_column, select
 from coursekit.design.design import require_frame
 from coursekit.design.weights import read_weights
-from coursekit.errors import InputError, unknown
+from coursekit.errors import InputError
 from coursekit.tables.column_summaries import MOST_LEVELS, Group, shown_categories, summarise
-from coursekit.tables.numbers import fixed
+from coursekit.tables.labels import Labels, Naming
+from coursekit.tables.numbers import checked_digits, fixed
 from coursekit.tables.table import INDENT, Table
 
 
@@ -21,12 +23,14 @@ def describe(
     by: str | None = None,
     weights: str | None = None,
     weight_kind: str | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Labels | None = None,
+    digits: int | None = None,
 ) -> Table:
     """Counts of categories, and means and medians of numbers, overall and `by` group.
 
     `weight_kind` is "frequency" or "survey", as in `fit`. Survey weights change the percentages,
-    means and quartiles, but not the numbers of people.
+    means and quartiles, but not the numbers of people. `labels` is as in `model.table`, and
+    `digits` is the number of decimals in means, SDs and quartiles.
 
     >>> table = ck.describe(ck.load("phd_articles"), ["articles"], by="sex")
     >>> table.data.query("statistic == 'mean'").value.round(2).tolist()
@@ -38,7 +42,9 @@ def describe(
             raise InputError(f"{argument}= takes the name of one column, in quotes.")
     names = other_columns(data, [by, weights]) if columns is None else _column_names(columns)
     used = names if by is None else [*names, by]
-    label = _labels(data, used, labels)
+    naming, digits = Naming(labels, used), checked_digits(digits)
+    known = {**data.attrs.get("labels", {}), **naming.given.names}
+    label = {name: str(known.get(name, name)) for name in used}
     everyone, notes = _everyone(data, weights, weight_kind, used)
     groups = {"All": everyone}
     if by is not None:
@@ -48,7 +54,7 @@ def describe(
                 f"{by!r} has {len(split.levels):,} different values, and a table shows at most "
                 f"{MOST_LEVELS} groups. Group its values, or choose another column for by=."
             )
-        for code, level in enumerate(split.levels):
+        for code, level in enumerate(naming.levels(by, split.levels)):
             groups[f"{label[by]}: {level}"] = everyone.among(split.codes == code)
         if ungrouped := everyone.among(split.codes < 0).size:
             notes.append(f'"All" includes {ungrouped:,.0f} with no value for {label[by]}.')
@@ -56,7 +62,9 @@ def describe(
     rows = [["Number", *(fixed(group.size, 0) for group in groups.values())]]
     records = []
     for name in names:
-        by_group, column_notes = summarise(select(data, name), groups.values())
+        by_group, column_notes = summarise(
+            select(data, name), groups.values(), partial(naming.levels, name), digits
+        )
         notes += column_notes
         rows.append([label[name], *[""] * len(groups)])
         for cells in zip(*by_group, strict=True):
@@ -80,18 +88,6 @@ def _column_names(columns: object) -> list[str]:
     return [str(name) for name in names]
 
 
-def _labels(data: pd.DataFrame, names: list[str], given: object) -> dict[str, str]:
-    """What to call each column: the label given, else the one in its file, else its name."""
-    given = {} if given is None else given
-    if not isinstance(given, Mapping):
-        raise InputError('labels= takes a dictionary, as in labels={"age": "Age in years"}.')
-    for name in given:
-        if name not in names:
-            raise unknown("column to label called", name, names)
-    known = {**data.attrs.get("labels", {}), **given}
-    return {name: str(known.get(name, name)) for name in names}
-
-
 def _everyone(
     data: pd.DataFrame, name: str | None, kind: str | None, columns: list[str]
 ) -> tuple[Group, list[str]]:
@@ -109,4 +105,4 @@ def _everyone(
     )
     if unweighted := (given == 0).sum():
         notes.append(f"Rows left out for a weight of zero: {unweighted:,}.")
-    return Group(people=(weights > 0) * 1.0, weights=weights, is_survey=True), notes
+    return Group(people=(weights > 0).astype(float), weights=weights, is_survey=True), notes

@@ -1,20 +1,35 @@
 """What a table says of random effects."""
 
 from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
 
 from coursekit.analysis.groups import correlations, standard_deviations
 from coursekit.errors import plural
 from coursekit.result import Result
-from coursekit.tables.numbers import fixed, significant
+from coursekit.tables.labels import ModelNaming
+from coursekit.tables.numbers import fixed, rounded
 
 _FEW_GROUPS = 5
 
 
-def variation_cells(model: Result) -> dict[str, str]:
+def variation_cells(model: Result, naming: ModelNaming, digits: int | None) -> dict[str, str]:
     """Each standard deviation and correlation as it is printed, by its label."""
-    cells = {f"SD, {name}": significant(sd) for name, sd in standard_deviations(model).items()}
-    found = correlations(model).dropna()
-    return cells | {f"Correlation, {name}": fixed(value, 2) for name, value in found.items()}
+    effects, pairs = [], []
+    for grouping in model.design.groups:
+        group, regressors = naming.grouping(grouping.name), grouping.predictor.estimated
+        effects += [f"{group}: {naming.regressor(r)}" if r.term else group for r in regressors]
+        names = map(naming.regressor, regressors)
+        pairs += [f"{group}: {first} and {second}" for first, second in combinations(names, 2)]
+    cells = {
+        f"SD, {effect}": rounded(sd, digits)
+        for effect, sd in zip(effects, standard_deviations(model), strict=True)
+    }
+    for pair, value in zip(pairs, correlations(model), strict=True):
+        if not np.isnan(value):
+            cells[f"Correlation, {pair}"] = fixed(value, 2 if digits is None else digits)
+    return cells
 
 
 def variation_heading(model: Result) -> str:
@@ -22,8 +37,8 @@ def variation_heading(model: Result) -> str:
     return f"Variation between groups, on the {link} scale"
 
 
-def groups_note(model: Result) -> str:
-    counts = {grouping.name: grouping.count for grouping in model.design.groups}
+def groups_note(model: Result, naming: ModelNaming) -> str:
+    counts = {naming.grouping(g.name): g.count for g in model.design.groups}
     return f"Groups: {'; '.join(f'{count:,} ({name})' for name, count in counts.items())}."
 
 

@@ -13,6 +13,7 @@ from coursekit.errors import InputError, listing, require_choice
 from coursekit.families.registry import overdispersed_kernel
 from coursekit.inference.covariance import JointTest
 from coursekit.result import Result
+from coursekit.tables.labels import Labels, ModelNaming
 from coursekit.tables.notes import dispersion_name
 from coursekit.tables.numbers import fixed, p_text
 from coursekit.tables.table import Table
@@ -48,12 +49,12 @@ def lrt(small: Result, large: Result) -> Table:
 
 
 @working("Testing terms")
-def anova(model: Result, kind: str = "sequential") -> Table:
+def anova(model: Result, kind: str = "sequential", *, labels: Labels | None = None) -> Table:
     """Test each term: added in order ("sequential"), or dropped from the whole model ("drop").
 
     The tests are likelihood ratios; F tests for quasi-Poisson; and Wald tests under sandwich
     errors. "drop" leaves alone a term that an interaction contains. Random effects stay in every
-    model: `ck.lrt` tests them.
+    model: `ck.lrt` tests them. `labels` is as in `model.table`.
 
     >>> model = ck.fit("deaths ~ smoker + age", ck.load("doll_hill"), exposure="person_years")
     >>> ck.anova(model).deviance.round(2).tolist()
@@ -63,6 +64,7 @@ def anova(model: Result, kind: str = "sequential") -> Table:
     if isinstance(kind, Result):
         raise InputError("anova takes one model. To test two against each other, use ck.lrt.")
     require_choice("kind of anova", kind, ["sequential", "drop"])
+    naming = ModelNaming([model], labels)
     tests, is_sequential = terms.term_tests(model, kind), kind == "sequential"
     columns = {"df": "df", "statistic": "χ²" if model.covariance.df == np.inf else "F"}
     if np.isnan(model.covariance.df):  # each test has its own
@@ -92,12 +94,13 @@ def anova(model: Result, kind: str = "sequential") -> Table:
 
     first, base = ("(no terms)", tests[0].without) if is_sequential else ("(all terms)", model)
     rows = [[first, *[""] * (len(columns) + 1), *cells(base, measures)]]
-    for row in data.itertuples():
-        name = f"{row.part} part: {row.term}" if len(model.design.parts) > 1 else row.term
+    names = pd.Series([naming.term(test.term) for test in tests])
+    for term_text, row in zip(names, data.itertuples(), strict=True):
+        name = f"{row.part} part: {term_text}" if len(model.design.parts) > 1 else term_text
         rows.append([name, *cells(row, columns), p_text(row.p_value), *cells(row, measures)])
     title = "Each term added in turn" if is_sequential else "Each term dropped in turn"
     header = ["Term", *columns.values(), "p", *measures.values()]
-    return Table(title, header, rows, _anova_notes(model, data), data)
+    return Table(title, header, rows, _anova_notes(model, data.assign(term=names)), data)
 
 
 @working("Testing")

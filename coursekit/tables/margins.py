@@ -8,12 +8,12 @@ import pandas as pd
 from coursekit.analysis import margins as averages
 from coursekit.analysis.grids import Value
 from coursekit.analysis.margins import Margins, Question
-from coursekit.design.columns import level_label
 from coursekit.errors import plural
 from coursekit.result import Result
 from coursekit.tables.cautions import dispersion_notes
+from coursekit.tables.labels import Labels, ModelNaming
 from coursekit.tables.notes import interval_note
-from coursekit.tables.numbers import amount_cells, estimate_cells, p_text, percent
+from coursekit.tables.numbers import amount_cells, checked_digits, estimate_cells, p_text, percent
 from coursekit.tables.table import Table
 
 
@@ -29,6 +29,8 @@ def margins(
     pairs: bool = False,
     groups: str | None = None,
     level: float = 0.95,
+    labels: Labels | None = None,
+    digits: int | None = None,
 ) -> Table:
     """The average prediction, with every row set to each value of `variable` in turn.
 
@@ -44,6 +46,8 @@ def margins(
         pairs: Compares all pairs instead, with Bonferroni's adjustment for their number.
         groups: With random effects, "average" over the groups (the default), or "typical".
         level: The confidence level.
+        labels: Words for variables and their levels, as in `model.table`.
+        digits: The number of decimals in the estimates and their intervals.
 
     The table's `.data` has `estimate`, `std_error`, `conf_low` and `conf_high`, all on the scale
     of the estimate, and `p_value` for a comparison.
@@ -55,7 +59,10 @@ def margins(
     [12.61]
     """
     question = Question.of(model, variable, by, data, per, level, groups)
-    return _table(averages.margins(question, values, compare, pairs), data is not None)
+    naming, digits = ModelNaming([model], labels), checked_digits(digits)
+    return _table(
+        averages.margins(question, values, compare, pairs), data is not None, naming, digits
+    )
 
 
 def slopes(
@@ -67,6 +74,8 @@ def slopes(
     per: float | None = None,
     groups: str | None = None,
     level: float = 0.95,
+    labels: Labels | None = None,
+    digits: int | None = None,
 ) -> Table:
     """The average marginal effect: how fast the expected count rises with `variable`.
 
@@ -79,12 +88,13 @@ def slopes(
     True
     """
     question = Question.of(model, variable, by, data, per, level, groups)
-    return _table(averages.slopes(question), data is not None)
+    naming, digits = ModelNaming([model], labels), checked_digits(digits)
+    return _table(averages.slopes(question), data is not None, naming, digits)
 
 
-def _table(found: Margins, has_other_rows: bool) -> Table:
+def _table(found: Margins, has_other_rows: bool, naming: ModelNaming, digits: int | None) -> Table:
     question, numbers = found.question, found.numbers
-    subject, variable = _subject(question), question.variable
+    subject, variable = _subject(question, naming), naming.column(question.variable)
     title, heading = {
         "mean": (f"{subject}, by {variable}", "Average"),
         "difference": (f"{subject}: differences by {variable}", "Difference"),
@@ -93,30 +103,45 @@ def _table(found: Margins, has_other_rows: bool) -> Table:
     }[found.kind]
     cells = estimate_cells if found.kind == "ratio" else amount_cells
     rows = []
-    for line, row in zip(found.lines.to_numpy(object), numbers.itertuples(), strict=True):
-        rows.append([*map(level_label, line), *cells(row.estimate, row.conf_low, row.conf_high)])
+    headings, columns = _line_columns(found, naming)
+    for row, *line in zip(numbers.itertuples(), *columns, strict=True):
+        rows.append([*line, *cells(row.estimate, row.conf_low, row.conf_high, digits=digits)])
         if "p_value" in numbers:
             rows[-1].append(p_text(row.p_value))
-    header = [*found.lines.columns, heading, f"{percent(question.level)} CI"]
+    header = [*headings, heading, f"{percent(question.level)} CI"]
     if "p_value" in numbers:
         header.append("p")
     data = pd.concat([found.lines, numbers], axis=1)
-    notes = list(_notes(found, has_other_rows))
+    notes = list(_notes(found, has_other_rows, variable))
     return Table(title, header, rows, notes, data, text_columns=found.lines.shape[1])
 
 
-def _subject(question: Question) -> str:
+def _line_columns(found: Margins, naming: ModelNaming) -> tuple[list[str], list[list[str]]]:
+    """The headings and the cells of the columns that say what each line is about."""
+    question, values = found.question, found.lines.to_numpy(object).T
+    headings = [naming.column(name) for name in question.by]
+    columns = [naming.levels(name, values[place]) for place, name in enumerate(question.by)]
+    # The variable's values, and those that they are set against, share their words.
+    own = values[len(question.by) :]
+    words, count = naming.levels(question.variable, own.ravel()), len(found.lines)
+    columns += [words[start : start + count] for start in range(0, len(words), count)]
+    headings += [naming.column(question.variable), "versus"][: len(own)]
+    return headings, columns
+
+
+def _subject(question: Question, naming: ModelNaming) -> str:
     design = question.model.design
-    outcome = design.response.text
+    outcome = naming.name(design.response.text)
     if question.log_per is not None:
         amount = f"{np.exp(question.log_per):,.10g}"
-        return f"Predicted {outcome} per {amount} {design.denominator or 'rows'}"
+        unit = naming.name(design.denominator) if design.denominator else "rows"
+        return f"Predicted {outcome} per {amount} {unit}"
     return f"Predicted risk of {outcome}" if design.is_yes_or_no else f"Average predicted {outcome}"
 
 
-def _notes(found: Margins, has_other_rows: bool) -> Iterator[str]:
+def _notes(found: Margins, has_other_rows: bool, variable: str) -> Iterator[str]:
     question, numbers = found.question, found.numbers
-    model, population, variable = question.model, question.population, question.variable
+    model, population = question.model, question.population
     rows = f"{len(population.index):,} {'given' if has_other_rows else 'fitted'} rows"
     if len(population.index) == 1:
         rows = "one given row"

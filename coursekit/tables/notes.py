@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from coursekit.design.coding import Regressor
 from coursekit.design.design import Design
 from coursekit.design.expressions import BASES
 from coursekit.inference.covariance import Uncertainty
 from coursekit.result import Result
+from coursekit.tables.labels import ModelNaming
 from coursekit.tables.numbers import fixed, significant
 
 
-def rows_note(design: Design) -> str:
+def rows_note(design: Design, naming: ModelNaming) -> str:
     used = len(design.y)
     note = f"Rows used: {used:,}" + (f" of {design.rows_given:,}" if design.dropped else "")
     if design.nobs != used:
         note += f", standing for {design.nobs:,} observations"
-    gaps = ", ".join(f"{name} {count:,}" for name, count in design.missing.items())
+    gaps = ", ".join(f"{naming.column(name)} {count:,}" for name, count in design.missing.items())
     reasons = [
         f"{count:,} for {reason}" + (f" ({gaps})" if reason == "missing values" else "")
         for reason, count in design.dropped.items()
@@ -80,7 +82,7 @@ def fit_note(model: Result) -> str:
     return "; ".join(facts) + "."
 
 
-def reading_notes(model: Result) -> list[str]:
+def reading_notes(model: Result, naming: ModelNaming) -> list[str]:
     """How to read the rows that are not plain ratios."""
     regressors = [regressor for _, regressor in model.coefficients]
     products = [regressor for regressor in regressors if len(regressor.pieces) > 1]
@@ -92,16 +94,19 @@ def reading_notes(model: Result) -> list[str]:
     elif model.design.groups:
         notes.append("The baseline is that of a typical group, not the average over groups.")
     if model.measure == "Risk ratio":
-        notes.append(f"{model.design.response.text} is 0 or 1, so its mean is a risk.")
+        notes.append(f"{naming.name(model.design.response.text)} is 0 or 1, so its mean is a risk.")
     if any(not product.is_within_level for product in products):
         notes.append(
             "A row with × says how one variable's effect changes with the other. Each one's own "
             "row holds where the other is at its reference or zero."
         )
     if cell := _reference_cell(model):
-        notes.append(f"The rows with × are each against {cell}, which is the baseline.")
+        notes.append(
+            f"The rows with × are each against {naming.regressor(cell)}, which is the baseline."
+        )
     elif within := [product for product in products if product.is_within_level]:
-        name = next(p.subject for p in within[0].pieces if p.level is not None and not p.reference)
+        piece = next(p for p in within[0].pieces if p.level is not None and not p.reference)
+        name = naming.name(piece.subject)
         notes.append(
             f"A row with {name} and × holds within that level; it does not compare levels."
         )
@@ -111,12 +116,12 @@ def reading_notes(model: Result) -> list[str]:
     return notes
 
 
-def _reference_cell(model: Result) -> str | None:
+def _reference_cell(model: Result) -> Regressor | None:
     """In `y ~ a:b`, the combination of levels that was dropped in favour of the intercept."""
     for part in model.design.parts.values():
         for column, regressor in enumerate(part.regressors):
             pieces = regressor.pieces
             is_cell = len(pieces) > 1 and all(p.level and p.reference is None for p in pieces)
             if is_cell and column not in part.kept and part.matrix[:, column].any():
-                return regressor.name
+                return regressor
     return None

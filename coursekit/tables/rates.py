@@ -10,15 +10,12 @@ import pandas as pd
 from coursekit.analysis.rates import Rates, Standard, estimate_rates
 from coursekit.design.counts import is_whole
 from coursekit.design.design import require_frame
-from coursekit.design.labels import level_label
-from coursekit.errors import InputError, listing, require_count, require_level, unknown
-from coursekit.tables.numbers import fixed, percent
+from coursekit.errors import InputError, listing, require_level
+from coursekit.tables.labels import Labels, Naming
+from coursekit.tables.numbers import MOST_DECIMALS, checked_digits, fixed, percent
 from coursekit.tables.table import Table
 
 MOST_SHOWN = 2_000  # groups
-_MOST_DECIMALS = 15
-# For each column: its label, words for its levels, or both as a pair.
-Labels = Mapping[str, str | Mapping[object, str] | tuple[str, Mapping[object, str]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +48,8 @@ def rates(
     in one standard population: all the data's exposure, or `standard`, a size for each level.
 
     `.data` has the `by` columns, `events`, `exposure`, `estimate`, `conf_low` and `conf_high`, and
-    `crude` if the rates are standardised. `digits` is the number of decimals shown.
+    `crude` if the rates are standardised. `digits` is the number of decimals shown, and
+    `labels` gives words for columns and their levels, as in `model.table`.
 
     >>> doctors = ck.load("doll_hill")
     >>> table = ck.rates(doctors, "deaths", exposure="person_years", by="smoker", per=10_000)
@@ -72,15 +70,14 @@ def rates(
         )
     if isinstance(per, bool) or not isinstance(per, Real) or not 0 < per < np.inf:
         raise InputError(f"per={per!r} must be one number above zero, such as 1000.")
-    if digits is not None and require_count(digits, "digits") > _MOST_DECIMALS:
-        raise InputError(f"digits={digits!r} is more than the {_MOST_DECIMALS} that can be shown.")
+    digits = checked_digits(digits)
     groups, strata = column_names(by, "by"), column_names(standardize, "standardize")
     if standard is not None and not strata:
         raise InputError(
             'standard= needs the column whose levels it lists, as in standardize="age".'
         )
     found = estimate_rates(data, events, exposure, groups, strata, standard, float(per), level)
-    return _table(found, _decimals(found.numbers) if digits is None else int(digits), labels)
+    return _table(found, _decimals(found.numbers) if digits is None else digits, labels)
 
 
 def column_names(given: object, argument: str) -> list[str]:
@@ -94,7 +91,9 @@ def column_names(given: object, argument: str) -> list[str]:
 
 
 def _table(found: Rates, decimals: int, labels: Labels | None) -> RateTable:
-    names, words = _wording(found, labels)
+    used = [found.events, *filter(None, [found.exposure]), *found.by, *found.standardize]
+    naming = Naming(labels, used)
+    names = {name: naming.column(name) for name in used}
     shown = found.numbers.head(MOST_SHOWN)
     exposure = shown["exposure"].to_numpy()
     exposure_decimals = 0 if is_whole(exposure) else max(_decimals_for(exposure, 2, 0), 1)
@@ -118,10 +117,8 @@ def _table(found: Rates, decimals: int, labels: Labels | None) -> RateTable:
     if not found.standardize:
         del columns["crude"], headings["crude"]
         headings["estimate"] = "SMR" if found.is_against_expected else "Rate"
-    rows = [
-        [words[name].get(level, level) for name, level in zip(found.by, group, strict=True)] + cells
-        for group, *cells in zip(found.groups[:MOST_SHOWN], *columns.values(), strict=True)
-    ]
+    groups = [_group_cells(found, place, naming) for place in range(len(found.by))]
+    rows = [list(row) for row in zip(*groups, *columns.values(), strict=True)]
     return RateTable(
         _title(found, names),
         [*(names[name] for name in found.by), *headings.values()],
@@ -187,32 +184,13 @@ def _decimals_for(values: np.ndarray, digits: int, least: int) -> int:
     if not positive.size:
         return least
     typical, smallest = np.floor(np.log10([np.median(positive), positive.min()]))
-    return int(min(max(least, digits - 1 - typical, digits - 2 - smallest), _MOST_DECIMALS))
+    return int(min(max(least, digits - 1 - typical, digits - 2 - smallest), MOST_DECIMALS))
 
 
-def _wording(
-    found: Rates, labels: Labels | None
-) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
-    """What to call each column, and the levels that have words of their own."""
-    used = [found.events, *filter(None, [found.exposure]), *found.by, *found.standardize]
-    names = {name: name for name in used}
-    words: dict[str, dict[str, str]] = {name: {} for name in used}
-    wanted = 'labels= takes a dictionary, such as {"age": "Age", "sex": {1: "male", 2: "female"}}.'
-    if not isinstance(labels, Mapping | None):
-        raise InputError(wanted)
-    # One dictionary may serve many tables, so it can name columns that this one lacks.
-    if labels and not set(labels) & set(used):
-        raise unknown("column to label called", next(iter(labels)), used)
-    for place, name in enumerate(found.by):
-        if found.numbers[name].dtype.kind == "M":  # a date needs no midnight after it
-            dates = (group[place] for group in found.groups[:MOST_SHOWN])
-            words[name] = {date: date.removesuffix(" 00:00:00") for date in dates}
-    for name, given in (labels or {}).items():
-        for item in given if isinstance(given, tuple) else [given]:
-            if isinstance(item, Mapping):
-                words[name] = {level_label(level): str(word) for level, word in item.items()}
-            elif isinstance(item, str):
-                names[name] = item
-            else:
-                raise InputError(wanted)
-    return names, words
+def _group_cells(found: Rates, place: int, naming: Naming) -> list[str]:
+    """The words in one of the `by` columns."""
+    name = found.by[place]
+    words = naming.levels(name, (group[place] for group in found.groups[:MOST_SHOWN]))
+    if found.numbers[name].dtype.kind == "M":  # a date needs no midnight after it
+        return [word.removesuffix(" 00:00:00") for word in words]
+    return words
