@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 
 from null_studies import Case, Study, assumptions
+from related_studies import GEEStudy, GroupStudy, SeriesStudy, StratifiedStudy, averages, variance
 
 MOST = 0.08
 OTHER_FAMILIES = ["negbin", "negbin1", "zip", "zinb", "hurdle_poisson", "hurdle_negbin"]
@@ -103,6 +104,74 @@ def surveys() -> Iterator[Case]:
         yield Case(replace(study, weight_spread=1), "poisson")
 
 
+def stratified() -> Iterator[Case]:
+    clusters = {"cluster_size": 8, "cluster_spread": 0.5, "weight_spread": 0.7}
+    for across in (False, True):
+        for study in [
+            StratifiedStudy((4, 4), 3, **clusters),
+            StratifiedStudy((10, 10), 3, size_spread=1, slope=True, **clusters),
+            StratifiedStudy((26, 4), 3, **clusters),
+            StratifiedStudy((6, 6, 6), 3, per_stratum=3, **clusters),
+            StratifiedStudy((30, 30), 2, "negbin", weight_spread=1, per_stratum=10),
+        ]:
+            yield Case(replace(study, across=across), "poisson")
+
+
+def gee() -> Iterator[Case]:
+    for correlation in ("exchangeable", "ar1"):
+        for study in [CLUSTERS[i] for i in (1, 4, 5, 7, 12, 15)]:
+            yield Case(GEEStudy(**vars(study), correlation=correlation), "poisson")
+    yield Case(GEEStudy((5, 5), 0.5, "binomial", cluster_size=5, slope=True), "binomial")
+
+
+def series() -> Iterator[Case]:
+    for arms, mean, slope in [
+        ((12, 12), 20, False),
+        ((24, 24), 50, True),
+        ((100, 20), 5, True),
+        ((100, 100), 50, False),
+    ]:
+        for autocorrelation, lags in [(0, 3), (0.4, None), (0.7, 3), (0.7, 8)]:
+            study = SeriesStudy(arms, mean, slope=slope, autocorrelation=autocorrelation, lags=lags)
+            yield Case(study, "poisson", "hac")
+
+
+def random_effects() -> Iterator[Case]:
+    for sd in (0, 0.15, 0.3, 0.7):
+        yield Case(GroupStudy((3, 3), 3, cluster_size=10, sd=sd), "poisson")
+    for study in [
+        GroupStudy((2, 2, 2, 2), 3, cluster_size=10, sd=0.5),
+        GroupStudy((5, 5), 3, cluster_size=8, size_spread=1, sd=0.5, slope=True),
+        GroupStudy((17, 3), 3, cluster_size=5, sd=0.5),
+        GroupStudy((15, 15), 0.3, cluster_size=4, sd=0.8),
+        GroupStudy((4, 4), 3, cluster_size=12, sd=0.5, slope=True, slope_sd=0.3),
+        GroupStudy((4, 4), 3, cluster_size=12, sd=0.4, crossed=5),
+        GroupStudy((4, 4), 3, cluster_size=12, sd=0.4, nested=3),
+    ]:
+        yield Case(study, "poisson")
+    for family in ("negbin", "negbin1", "zip", "hurdle_poisson", "truncated_negbin", "binomial"):
+        mean = 0.5 if family == "binomial" else 4
+        yield Case(GroupStudy((4, 4), mean, family, cluster_size=12, sd=0.5), family)
+
+
+def variances() -> Iterator[Case]:
+    for arms, mean, size in [((3, 3), 3, 10), ((15, 15), 3, 3), ((25, 25), 0.2, 5)]:
+        for sd in (0, 0.7):
+            yield Case(GroupStudy(arms, mean, cluster_size=size, sd=sd), "poisson", tests=variance)
+    yield Case(GroupStudy((5, 5), 3, "negbin", cluster_size=8), "negbin", tests=variance)
+
+
+def margins() -> Iterator[Case]:
+    for study, family, se in [
+        (Study((15, 15, 15), 2, slope=True), "poisson", None),
+        (Study((10, 10), 3, "negbin", slope=True), "poisson", "robust"),
+        (Study((40, 40), 3, "zip", slope=True), "zip", None),
+        (CLUSTERS[4], "poisson", None),
+        (GroupStudy((4, 4), 3, cluster_size=8, sd=0.5, slope=True), "poisson", None),
+    ]:
+        yield Case(study, family, se, tests=averages)
+
+
 def quasi() -> Iterator[Case]:
     for noise in ("poisson", "negbin1"):
         yield from (Case(study, "quasipoisson") for study in own_noise(noise, ROWS))
@@ -117,6 +186,8 @@ def checks() -> Iterator[Case]:
     for family in ("negbin", "negbin1", "zip", "hurdle_poisson", "truncated_poisson"):
         for study in own_noise(family, FEWER_ROWS):
             yield Case(study, family, tests=assumptions)
+    for arms, odds in [((5, 5), 1), ((15, 15), 0.1), ((100, 100), 0.01), ((15, 15), 20)]:
+        yield Case(Study(arms, odds, "binomial"), "binomial", tests=assumptions)
     yield Case(Study((6,) * 15, 4, "negbin"), "negbin", tests=assumptions)
     for study in (CLUSTERS[0], Study((25, 25), 0.1, cluster_size=10)):
         yield Case(study, "poisson", tests=assumptions)
@@ -127,9 +198,13 @@ def likelihoods() -> Iterator[Case]:
         yield from (Case(study, family, "model") for study in own_noise(family, ROWS))
     for family in OTHER_FAMILIES[1:]:
         yield from (Case(study, family, "model") for study in own_noise(family, FEWER_ROWS))
+    for family, mean in [("binomial", 0.5), ("betabinomial", 0.5), ("genpoisson", 4)]:
+        for arms in [(5, 5), (15, 15), (30, 3), (100, 100)]:
+            yield Case(Study(arms, mean, family), family, "model")
 
 
-PARTS = [sandwich_rows, sandwich_clusters, surveys, quasi, checks, likelihoods]
+PARTS = [sandwich_rows, sandwich_clusters, surveys, stratified, gee, series, random_effects]
+PARTS += [variances, margins, quasi, checks, likelihoods]
 
 
 def main() -> int:

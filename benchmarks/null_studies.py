@@ -21,6 +21,7 @@ from coursekit.families.registry import FAMILIES
 from coursekit.fitting.estimate import Estimate
 from coursekit.inference.choice import default_errors
 
+TRIALS = 10
 _STUDIES_A_PLAN = 25  # coding the rows takes longer than fitting them
 
 
@@ -57,7 +58,8 @@ class Study:
         unit = np.repeat(np.arange(len(arm)), sizes.astype(int))
         time = random.lognormal(0, self.exposure_spread, len(unit))
         columns = {
-            "y": 1 + unit,
+            "y": 1 + np.arange(len(unit)) % 7,
+            "n": TRIALS,
             "mu": self.mean * time * (arm[unit] < len(self.arms)),
             "g": pd.Categorical.from_codes(arm[unit], [f"arm{i}" for i in range(len(arms))]),
             "x": random.normal(size=len(unit)),
@@ -74,32 +76,47 @@ class Study:
             if self.cluster_spread:
                 shape = self.cluster_spread**-2
                 rates = random.gamma(shape, 1 / shape, len(rates))
-            yield _counts(self.noise, mu * rates[unit], random).astype(float)
+            yield counts(self.noise, mu * rates[unit], random).astype(float)
+
+    @property
+    def formula(self) -> str:
+        return "y ~ g + x" if self.slope else "y ~ g"
+
+    @property
+    def options(self) -> dict[str, object]:
+        return {
+            "exposure": "time" if self.exposure_spread else None,
+            "trials": "n" if self.noise.endswith("binomial") else None,
+            "cluster": "unit" if self.cluster_size else None,
+            "weights": "weight" if self.weight_spread else None,
+            "weight_kind": "survey" if self.weight_spread else None,
+        }
 
     def fit(self, data: pd.DataFrame, family: str, se: str | None) -> ck.Model:
-        return ck.fit(
-            "y ~ g + x" if self.slope else "y ~ g",
-            data,
-            family,
-            se=se,
-            exposure="time" if self.exposure_spread else None,
-            cluster="unit" if self.cluster_size else None,
-            weights="weight" if self.weight_spread else None,
-            weight_kind="survey" if self.weight_spread else None,
-        )
+        return ck.fit(self.formula, data, family, se=se, **self.options)
 
 
-def _counts(noise: str, mu: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """NB2 has theta 1.5 (0.15 if "skewed"), NB1 has variance 4 mu, and a zero part has 30%."""
+def counts(noise: str, mu: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """NB2 has theta 1.5 (0.15 if "skewed"), NB1 has variance 4 mu, and a zero part has 30%.
+
+    The generalised Poisson has variance 0.7 mu. For a binomial, mu is the odds in each trial.
+    """
+    if noise == "genpoisson":
+        return FAMILIES[noise].sample({"count": np.log(mu), "dispersion": np.log(0.7)}, random)
+    if noise.endswith("binomial"):
+        chance = mu / (1 + mu)
+        if noise == "betabinomial":
+            chance = random.beta(4 * chance, 4 * (1 - chance))
+        return random.binomial(TRIALS, chance)
     if noise == "binary":
         return (random.uniform(size=len(mu)) < mu).astype(int)
     if noise == "amount":
         return random.gamma(mu / 2, 2)
     if noise.startswith(("hurdle", "truncated")):
         kernel = noise.partition("_")[2]
-        y = _counts(kernel, mu, random)
+        y = counts(kernel, mu, random)
         while (again := (y == 0) & (mu > 0)).any():
-            y[again] = _counts(kernel, mu[again], random)
+            y[again] = counts(kernel, mu[again], random)
     elif noise in ("negbin", "zinb"):
         y = random.poisson(random.gamma(1.5, mu / 1.5))
     elif noise == "skewed":
@@ -117,11 +134,11 @@ def _counts(noise: str, mu: np.ndarray, random: np.random.Generator) -> np.ndarr
 Verdicts = Iterator[tuple[str, bool | None]]
 
 
-def _by_p(p_value: float) -> bool | None:
+def by_p(p_value: float) -> bool | None:
     return None if np.isnan(p_value) else bool(p_value < 0.05)
 
 
-def _by_limits(low: float, high: float, truth: float) -> bool | None:
+def by_limits(low: float, high: float, truth: float) -> bool | None:
     return None if np.isnan(low) and np.isnan(high) else bool(low > truth or high < truth)
 
 
@@ -148,7 +165,7 @@ def effects(study: Study, model: ck.Model) -> Verdicts:
     for (name, truth, _), low, high in zip(
         asked, found["conf_low"], found["conf_high"], strict=True
     ):
-        yield name, _by_limits(low, high, truth)
+        yield name, by_limits(low, high, truth)
 
     count, by_likelihood = model.design.parts["count"], model.covariance.trusts_likelihood
     if study.empty_arms or (len(study.arms) == 2 and not by_likelihood):
@@ -157,9 +174,9 @@ def effects(study: Study, model: ck.Model) -> Verdicts:
     others = [i for i, r in enumerate(count.regressors) if not r.name.startswith("g[")]
     if by_likelihood:
         small = model.refit(parts={**model.design.parts, "count": count.only(others)})
-        yield "anova", _by_p(likelihood_ratio(small, model, model).p_value)
+        yield "anova", by_p(likelihood_ratio(small, model, model).p_value)
     else:
-        yield "anova", _by_p(wald_test(model, "count", count.matrix[:, others]).p_value)
+        yield "anova", by_p(wald_test(model, "count", count.matrix[:, others]).p_value)
 
 
 def assumptions(study: Study, model: ck.Model) -> Verdicts:
@@ -169,10 +186,10 @@ def assumptions(study: Study, model: ck.Model) -> Verdicts:
         if model.family == "poisson" and not study.cluster_size:
             methods += ["deviance", "regression"]
         for method in methods:
-            yield method, _by_p(ck.overdispersion_test(model, method).p_value)
+            yield method, by_p(ck.overdispersion_test(model, method).p_value)
         yield "note", model.is_overdispersed
     if not model.distribution.changes_zeros and not study.cluster_size:
-        yield "excess zeros", _by_p(ck.excess_zeros_test(model).p_value)
+        yield "excess zeros", by_p(ck.excess_zeros_test(model).p_value)
 
 
 @dataclass(frozen=True)

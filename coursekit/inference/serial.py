@@ -1,12 +1,13 @@
 """Newey–West errors for one series, and a reference distribution that suits a short one.
 
 The errors are too small for two reasons: the fit bends towards the residuals, and Bartlett's
-weights leave out some of the autocorrelation. Intervals and tests work out both losses for noise
-that is a first-order autoregression, put them back, and use Satterthwaite's degrees of freedom.
+weights leave out some of the autocorrelation. Intervals and tests work out both losses for a rate
+that wanders as a first-order autoregression under the counts' own independent noise (Zeger 1988),
+put them back, and use Satterthwaite's degrees of freedom.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +25,9 @@ from coursekit.inference.sandwich import Sandwich
 from coursekit.inference.units import add_up, information_roots
 
 _MOST_CORRELATION = 0.9
+_LEAST_SHARE = 0.5  # with less, a chance autocorrelation would imply a very long memory
+_DRIFTING = 0.85
+_LAGS_MATCHED = 4
 _MOST_BLOCKS = 100
 _LEAST_DF = 2.0
 MOST_LAGS = 1_000
@@ -31,18 +35,40 @@ MOST_LAGS = 1_000
 
 @dataclass(frozen=True, eq=False)
 class _Autoregression:
-    """Noise with correlation rho to the power of the lag, fitted by orthonormal columns."""
+    """Noise with correlation `share` times rho to the lag, fitted by orthonormal columns."""
 
     columns: np.ndarray
+    share: float
     rho: float
+
+    @classmethod
+    def matching(cls, columns: np.ndarray, share: float, seen: float) -> "_Autoregression":
+        """The noise whose residuals are expected to have this first autocorrelation."""
+
+        def gap(rho: float) -> float:
+            return cls(columns, share, rho).residual_correlation(1) - seen
+
+        if gap(0.0) >= 0:
+            return cls(columns, share, 0.0)
+        if gap(_MOST_CORRELATION) <= 0:
+            return cls(columns, share, _MOST_CORRELATION)
+        return cls(columns, share, optimize.brentq(gap, 0.0, _MOST_CORRELATION, xtol=1e-6))
+
+    def residual_correlation(self, lag: int) -> float:
+        return float(self.residual_covariances(lag).sum() / self.residual_covariances(0).sum())
+
+    def correlations(self, lags: np.ndarray | int) -> np.ndarray:
+        return np.where(lags == 0, 1.0, self.share * self.rho ** np.abs(lags))
 
     @cached_property
     def _products(self) -> np.ndarray:
-        """The noise's correlation matrix times the columns. Its inverse has only three bands."""
+        """The noise's correlation matrix times the columns."""
         size, rho = len(self.columns), self.rho
+        # The inverse of an autoregression's correlation matrix has only three bands.
         bands = np.array([np.full(size, -rho), np.full(size, 1 + rho**2)])
         bands[1, [0, -1]] = 1
-        return (1 - rho**2) * linalg.solveh_banded(bands, self.columns)
+        wandering = (1 - rho**2) * linalg.solveh_banded(bands, self.columns)
+        return self.share * wandering + (1 - self.share) * self.columns
 
     @cached_property
     def true_covariance(self) -> np.ndarray:
@@ -56,7 +82,8 @@ class _Autoregression:
         """Of each residual with the one `lag` later."""
         early, late = slice(len(self.columns) - lag), slice(lag, None)
         taken = np.einsum("tp,tp->t", self.columns[early], self._pull[late])
-        return self.rho**lag - taken - np.einsum("tp,tp->t", self._pull[early], self.columns[late])
+        taken += np.einsum("tp,tp->t", self._pull[early], self.columns[late])
+        return self.correlations(lag) - taken
 
     def expected_meat(self, weights: np.ndarray) -> np.ndarray:
         """The mean of Newey and West's estimate of `true_covariance`."""
@@ -93,7 +120,7 @@ class NeweyWest(Sandwich):
         return f"Newey–West errors ({plural(self.lags, 'lag')})"
 
     def cautions(self) -> Iterator[str]:
-        if self._rho >= _MOST_CORRELATION:
+        if self._noise.share * self._noise.rho >= _DRIFTING:
             yield (
                 "The residuals drift so slowly that no standard error can be trusted. Look at them "
                 "over time, and add the trend or the season that the model lacks."
@@ -139,33 +166,38 @@ class NeweyWest(Sandwich):
         kept = sizes > 1e-6 * sizes.max()
         return columns[:, kept], directions[kept].T / sizes[kept]
 
+    @property
+    def _least_share(self) -> float:
+        """How much of the residuals' variance is beyond the counts' own noise, and may wander."""
+        estimate, solution = self.estimate, self.estimate.solution
+        if not estimate.design.has_counts or solution.changes_zeros:
+            return 1.0
+        own = np.mean(solution.family.base_kernel.variance(solution.at) / estimate.moments[1])
+        return float(max(1 - own / max(self.dispersion.pearson, 1e-12), _LEAST_SHARE))
+
     @cached_property
-    def _rho(self) -> float:
-        """The autocorrelation at which residuals are expected to have the one that they do."""
-        estimate, columns = self.estimate, self._decomposition[0]
-        mean, variance = estimate.moments
-        residuals = np.nan_to_num((estimate.design.y - mean) / np.sqrt(variance))[self._order]
-        seen = residuals[1:] @ residuals[:-1] / max(residuals @ residuals, 1e-300)
-        seen *= 1 + 2 / len(residuals)  # the bias of a ratio (Marriott and Pope 1954)
-
-        def gap(rho: float) -> float:
-            noise = _Autoregression(columns, rho)
-            return noise.residual_covariances(1).sum() / noise.residual_covariances(0).sum() - seen
-
-        if gap(0.0) >= 0:
-            return 0.0
-        if gap(_MOST_CORRELATION) <= 0:
-            return _MOST_CORRELATION
-        return float(optimize.brentq(gap, 0.0, _MOST_CORRELATION, xtol=1e-6))
+    def _noise(self) -> _Autoregression:
+        """The longest memory that has the residuals' first autocorrelation and suits the next."""
+        mean, variance = self.estimate.moments
+        residuals = np.nan_to_num((self.estimate.design.y - mean) / np.sqrt(variance))[self._order]
+        size, lags = len(residuals), range(1, min(_LAGS_MATCHED, len(residuals) - 1) + 1)
+        first, *later = (
+            residuals[lag:] @ residuals[:-lag] / max(residuals @ residuals, 1e-300) for lag in lags
+        )
+        first *= 1 + 2 / size  # the bias of a ratio (Marriott and Pope 1954)
+        most = sum(later) + np.sqrt(len(later) * (1 + 6 * first**2) / size)  # one SE above
+        for share in np.unique(np.linspace(self._least_share, 1, 4)):
+            noise = _Autoregression.matching(self._decomposition[0], share, first)
+            if sum(map(noise.residual_correlation, lags[1:])) <= most:
+                break
+        return noise
 
     @cached_property
     def _biases(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The expected and the true covariance, at rho and at one standard error above it."""
-        error = np.sqrt((1 - self._rho**2) / self.dispersion.df)
-        noises = [
-            _Autoregression(self._decomposition[0], rho)
-            for rho in (self._rho, min(self._rho + error, (1 + self._rho) / 2))
-        ]
+        noise = self._noise
+        error = np.sqrt((1 - noise.rho**2) / self.dispersion.df / noise.share)
+        noises = [noise, replace(noise, rho=min(noise.rho + error, (1 + noise.rho) / 2))]
         return [(self._factor * n.expected_meat(self._weights), n.true_covariance) for n in noises]
 
     @cached_property
@@ -173,7 +205,7 @@ class NeweyWest(Sandwich):
         """The information in each stretch of time, and how many independent ones each is worth."""
         columns, weights = self._decomposition[0], np.append(self._weights[:0:-1], self._weights)
         reach = self.lags + 60
-        window = np.convolve(weights, self._rho ** np.abs(np.arange(-reach, reach + 1)))
+        window = np.convolve(weights, self._noise.correlations(np.arange(-reach, reach + 1)))
         independent = len(columns) * window.max() ** 2 / (window @ window)
         count = int(np.clip(round(independent), 1, _MOST_BLOCKS))
         grams = np.array([block.T @ block for block in np.array_split(columns, count)])
