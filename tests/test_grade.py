@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from classroom import (
+    RATE,
+    SHIPS,
     all_right,
     answered,
     assign,
@@ -197,12 +199,41 @@ def test_anothers_notebook_or_outputs_earn_nothing_and_cost_their_owner_nothing(
 def test_the_last_answer_counts_and_an_editor_may_drop_metadata_and_ids(work):
     blank = copy_of(work, "s001")
     tries = [f'ck.check("quiz-3", "{letter}")' for letter in (letter_of(blank, "One."), "b", "zz")]
-    blank["cells"].append({"cell_type": "code", "id": "mine", "source": "\n".join(tries)})
+    after = [cell["id"] for cell in blank["cells"]].index("code-quiz-3") + 1
+    blank["cells"].insert(after, {"cell_type": "code", "id": "mine", "source": "\n".join(tries)})
     notebook = all_right(blank, quiz_4="My words.") | {"metadata": {}}
     for cell in notebook["cells"]:
         cell.update(id="new", metadata={})
     assert scores(grade(work, {"a.ipynb": notebook})) == [3, 0, 0]
     assert page(work / "written/quiz-4.html").article.text == "First Pupil (s001): to markMy words."
+
+
+def test_two_figures_pass_only_if_they_could_not_be_the_public_answer(work):
+    # The public answer is 2.176, which rounds to 2.2.
+    for student, own in {"s001": 2.231, "s002": 1.831, "007": 2.2004}.items():
+        path = work / f"private/keys/{student}_quiz.json"
+        stored = json.loads(path.read_bytes())
+        stored["keys"]["quiz-1"]["answer"] = [[own]]
+        path.write_text(json.dumps(stored))
+    given = {"s001": "2.2", "s002": "1.8", "007": "2.20"}
+    handed_in = {each: answered(copy_of(work, each), {"quiz-1": given[each]}) for each in IDS}
+    assert scores(grade(work, own_names(handed_in))) == [0, 1, 1]
+    assert "rounded too far" in page(work / "feedback/s001.html").text
+
+
+def test_two_sets_in_a_folder_make_one_total_and_a_stale_answer_is_named(work, right, tmp_path):
+    second = write_set(tmp_path / "test.ipynb", SHIPS.replace('"quiz', '"test'))
+    assert assign(second, work, ROSTER) == 0
+    blank = json.loads((work / "students/s001_test.ipynb").read_bytes())
+    stale = answered(blank, {"test-1": RATE})
+    record_in(stale, "test-1")["source"] = answers.source_digest("what the cell held then")
+    for name, notebook in {"a/s001_quiz": right["s001"], "b/c/s001_test": stale}.items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True)
+        (tmp_path / "in" / f"{name}.ipynb").write_text(json.dumps(notebook))
+    assert main(["grade", str(work), str(tmp_path / "in")]) == 0
+    row = rows_of(work / "grades.csv")[0]
+    assert [row[name] for name in ("score", "out_of", "quiz", "test")] == ["5", "16", "4", "1"]
+    assert "test-1 was changed after it last ran" in page(work / "report.html").text
 
 
 def test_names_and_answers_stay_text(work, right):

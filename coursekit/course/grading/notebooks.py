@@ -35,7 +35,7 @@ so do not quote these data as real. Results that the text or a lesson quotes are
 data, and yours will differ. A multiple-choice question that quotes or shows results is about the \
 original data, unless it says otherwise."""
 _OWN_DATA = "*This question is about your own data.*"
-_ALREADY_RUN = "*This output is from the original data, and is the one that the question is about.*"
+_ALREADY_RUN = "*The question is about this output, from the original data. You need not run it.*"
 _OWN_FIGURES = "*Any total or result quoted here is from the original data. Work from your own.*"
 
 
@@ -106,6 +106,7 @@ def _about(template: Template, student: Student) -> str:
     marks = plural(total, "mark") if total % 1 == 0 else f"{total:g} marks"
     # In a code span, a name can be neither HTML nor maths nor a link.
     parts = [f"**Graded work for** `{who.replace('`', chr(39))}`, with {marks} in all."]
+    parts[0] += " These rules replace any that the text gives for practice."
     parts.append(_HOW_IT_WORKS)
     if template.thinned:
         text = _ABOUT_THE_DATA.format(tables=_loads(template.thinned))
@@ -233,7 +234,8 @@ def _run_in_a_kernel(template: Template) -> Sequence[Mapping[str, Any]]:
     cells = [copy.deepcopy(dict(cell.original)) for cell in template.cells]
     notebook = nbformat.from_dict(generate.new_notebook(cells, {}))
     try:
-        nbclient.execute(notebook, cwd=str(template.path.parent), kernel_name="python3")
+        client = nbclient.NotebookClient(notebook, extra_arguments=["--log-level=ERROR"])
+        client.execute(cwd=template.path.parent)
     except (nbclient.exceptions.CellExecutionError, RuntimeError, KeyError) as error:
         raise InputError(f"Run {template.path.name} and save it with its outputs.") from error
     return notebook.cells

@@ -92,17 +92,20 @@ def read_submission(name: str, opened: Opened, given: Notebook, written: set[str
     """`given` is the notebook as it was handed out, and `written` its written exercises."""
     submission = Submission(name, opened.copy)
     by_id = {cell["id"]: cell for cell in given["cells"]}
+    given_sources = Counter(cell["source"] for cell in given["cells"])
+    # For an editor that gives the cells new ids. Code is no landmark: a student may type the same.
     by_source = {
-        cell["source"]: cell for cell in given["cells"] if not _about(cell).get("is_answer")
+        cell["source"]: cell
+        for cell in given["cells"]
+        if cell["cell_type"] == "markdown" and given_sources[cell["source"]] == 1
     }
-    given_sources = {cell["source"] for cell in given["cells"]}
     pieces: dict[str, list[Piece]] = defaultdict(list)
     typed, sources, question = set(), {}, None
     for cell in opened.cells:
         source = _text(cell, "source")
         # A cell that the student added belongs to the question above it.
-        if known := by_source.get(source) or by_id.get(_part(cell, "id", str)):
-            question = _about(known).get("question", question if known["id"] == "ending" else None)
+        if known := by_id.get(_part(cell, "id", str)) or by_source.get(source):
+            question = _about(known).get("question", question)
         is_own = source not in given_sources
         submission.has_outputs |= bool(_part(cell, "outputs", list))
         if is_own and question in written:
