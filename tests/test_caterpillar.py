@@ -51,6 +51,12 @@ def test_a_slope_on_given_axes():
     assert "step of 1 in time" in ax.get_xlabel()
 
 
+def test_labels_rename_the_grouping_and_its_groups():
+    model = ck.fit("deaths ~ (1 | nation)", ck.load("melanoma"), exposure="expected")
+    ax = ck.plot.caterpillar(model, labels={"nation": ("Country", {"Denmark": "DK"})})
+    assert (ax.get_ylabel(), ax.get_yticklabels()[-1].get_text()) == ("Country", "DK")
+
+
 def test_groups_that_do_not_vary():
     model = ck.fit("y ~ (1 | g)", pd.DataFrame({"y": [2, 5] * 6, "g": np.repeat(range(6), 2)}))
     ax = ck.plot.caterpillar(model)

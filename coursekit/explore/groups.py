@@ -29,7 +29,7 @@ def shrinkage() -> Explorer:
             ax.set(xscale="log", yscale="log")
         ax.set(xlim=(1.4, 290), ylim=(0.43, 2.3), ylabel="Ratio (log scale)")
         ax.set_xlabel("Events expected at the typical rate (log scale)")
-        for axis, ticks in [(ax.xaxis, sizes), (ax.yaxis, [0.5, 0.7, 1, 1.4, 2])]:
+        for axis, ticks in [(ax.xaxis, sizes), (ax.yaxis, np.array([0.5, 0.7, 1, 1.4, 2]))]:
             axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
             axis.set_minor_locator(NullLocator())
         title(ax, "Ten invented clinics")

@@ -30,9 +30,10 @@ def power() -> Explorer:
     def draw(ax: Axes, patients: int, years: float, alpha: float) -> str:
         recruited = _percent_power(patients * times, years, alpha)
         followed = _percent_power(patients, years * times, alpha)
-        look = {"markevery": [double], "markersize": 9}
-        ax.plot(times, recruited, "o-", color=BLUE, label="More patients", **look)
-        ax.plot(times, followed, "s--", color=ORANGE, label="Longer follow-up", **look)
+        ax.plot(times, recruited, "o-", color=BLUE, label="More patients", markevery=[double], ms=9)
+        ax.plot(
+            times, followed, "s--", color=ORANGE, label="Longer follow-up", markevery=[double], ms=9
+        )
         ax.plot([1, 6], [80, 80], ":", color=GREY, linewidth=1.5, label="80% power")
         ax.set(xlim=(1, 6), ylim=(0, 104), ylabel="Power (%)")
         ax.set_xlabel("Person-time, as a multiple of the plan's")

@@ -10,6 +10,7 @@ from coursekit.errors import InputError, unknown
 from coursekit.model import Model
 from coursekit.plot import style
 from coursekit.plot.wording import Labels, capitalised
+from coursekit.tables.labels import read_labels
 from coursekit.tables.numbers import percent
 
 _MOST_NAMED = 30  # groups; with more, the axis shows ranks
@@ -43,7 +44,8 @@ def caterpillar(
     effects = _chosen(model.group_effects(exponentiate=True, level=level), grouping, term)
     effects = effects.sort_values("estimate", kind="stable")
     grouping, term = effects["grouping"].iloc[0], effects["term"].iloc[0]
-    words = {name: (labels or {}).get(name, name) for name in (grouping, term)}
+    given = read_labels(labels, [*model.design.frame, grouping, term])
+    words = {name: given.names.get(name, name) for name in (grouping, term)}
     count = len(effects)
     is_named = count <= _MOST_NAMED
     ax = style.axes(ax, figsize=(9, max(1.7 + 0.27 * count, 3.2) if is_named else 4.6))
@@ -51,8 +53,8 @@ def caterpillar(
     ranks = np.arange(1, count + 1)
     drawn = np.linspace(0, count - 1, min(count, _MOST_DRAWN)).round().astype(int)
     limits = effects[["conf_low", "conf_high"]].to_numpy()[drawn]
-    line = {"linewidth": 2.2} if is_named else {"linewidth": 1.2, "alpha": 0.5}
-    ax.hlines(ranks[drawn], *limits.T, color=_BLUE, **line)
+    width, opacity = (2.2, 1) if is_named else (1.2, 0.5)
+    ax.hlines(ranks[drawn], limits[:, 0], limits[:, 1], _BLUE, linewidth=width, alpha=opacity)
     size = 8 if is_named else 3.5
     ax.plot(effects["estimate"], ranks, "o", color=_BLUE, markersize=size, markeredgewidth=0)
     ax.axvline(1, color=style.GREY, linewidth=1, zorder=0)
@@ -70,7 +72,8 @@ def caterpillar(
     ax.set_xlabel(style.literal(f"{subject} to a typical group (log scale)"))
     name = style.literal(capitalised(words[grouping]))
     if is_named:
-        ax.set_yticks(ranks, [style.literal(group) for group in effects["group"]])
+        renamed = given.levels.get(grouping, {})
+        ax.set_yticks(ranks, [style.literal(renamed.get(g, g)) for g in effects["group"]])
         ax.set_ylabel(name)
     else:
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
