@@ -94,6 +94,13 @@ def _doctest_names(doctest_namespace):
 
 
 @pytest.fixture(autouse=True)
+def _doctests_in_an_empty_folder(request, monkeypatch):
+    """Some examples save a file."""
+    if isinstance(request.node, pytest.DoctestItem):
+        monkeypatch.chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(autouse=True)
 def _close_figures():
     yield
     plt.close("all")

@@ -14,11 +14,26 @@ class _PlainError(ValueError):
 
 
 class InputError(_PlainError):
-    """The data or the request cannot be used as given."""
+    """The data or the request cannot be used as given.
+
+    >>> try:
+    ...     ck.load("shark")
+    ... except ck.InputError as error:
+    ...     print(error)
+    There is no data set 'shark'. Did you mean 'sharks'?
+    """
 
 
 class ConvergenceError(_PlainError):
-    """The search ended short of a maximum of the likelihood."""
+    """The search ended short of a maximum of the likelihood.
+
+    Catch it to carry on with the next of many fits, as in a simulation.
+
+    >>> try:
+    ...     model = ck.fit("deaths ~ 1", ck.load("horse_kicks"), "zinb")
+    ... except ck.ConvergenceError:
+    ...     model = None
+    """
 
 
 def listing(items: Iterable[object], most: int = 12, last: str = "and") -> str:

@@ -1,11 +1,12 @@
 """How a message names a row of the user's data.
 
 A frame from `read` has an index that remembers where each row stood in the file. Only the
-operations that pick or reorder rows pass this on. Any other may give a label to a different row,
+operations that pick or reorder rows pass this on. object other may give a label to a different row,
 so its index forgets, and a message falls back on the label.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -31,7 +32,7 @@ def traced_index(source: Source) -> pd.Index:
     return _trace(pd.RangeIndex(len(source.numbers)), source)
 
 
-def _source_of(index: Any) -> Source | None:
+def _source_of(index: object) -> Source | None:
     return index.source if isinstance(index, _Traced) else None
 
 
@@ -41,7 +42,7 @@ def _untraced(index: pd.Index) -> pd.Index:
     return pd.Index(index.array, dtype=index.dtype, name=index.name)
 
 
-def _trace(index: Any, source: Source | None) -> Any:
+def _trace(index: object, source: Source | None) -> object:
     if source is None or not isinstance(index, pd.Index):
         return index
     traced = _untraced(index)
@@ -51,19 +52,19 @@ def _trace(index: Any, source: Source | None) -> Any:
     return traced
 
 
-def _picking(method: str) -> Any:
+def _picking(method: str) -> Callable[..., object]:
     """The pandas method of that name, passing the source on."""
 
-    def pick(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def pick(self: "_Traced", *args: object, **kwargs: object) -> object:
         return _trace(getattr(super(_Traced, self), method)(*args, **kwargs), self.source)
 
     return pick
 
 
-def _combining(method: str) -> Any:
+def _combining(method: str) -> Callable[..., object]:
     """The pandas method of that name, forgetting the source if the other rows do not share it."""
 
-    def combine(self: Any, other: Any, *args: Any, **kwargs: Any) -> Any:
+    def combine(self: "_Traced", other: object, *args: object, **kwargs: object) -> object:
         if _source_of(other) is self.source:
             return getattr(super(_Traced, self), method)(other, *args, **kwargs)
         other = _untraced(other) if isinstance(other, _Traced) else other
@@ -86,7 +87,7 @@ class _Traced(pd.Index):
     join = _combining("join")
     union = _combining("union")
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> str | tuple[object, ...]:
         """A pickled frame opens without this package."""
         return _untraced(self).__reduce__()
 
@@ -96,4 +97,4 @@ class FileRangeIndex(_Traced, pd.RangeIndex):
 
 
 class FileIndex(_Traced):
-    """Any other labels of a file's rows."""
+    """object other labels of a file's rows."""

@@ -87,7 +87,7 @@ def test_an_explorer_is_a_widget_with_a_repeatable_still_picture(name, capsys):
 @pytest.mark.parametrize("name", ck.explore.__all__)
 def test_the_docs_ask_each_explorers_question(name):
     page = (ROOT / "docs" / "explorers.md").read_text(encoding="utf-8")
-    assert getattr(ck.explore, name).__doc__ in page
+    assert getattr(ck.explore, name).__doc__.splitlines()[0] in page
 
 
 @pytest.mark.parametrize("name", ck.explore.__all__)

@@ -5,16 +5,17 @@ makes the columns. Prediction calls that same function on new rows.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.interpolate import BSpline
 
 Basis = Callable[[np.ndarray], np.ndarray]
+Knots = float | list[float] | np.ndarray
 _HARRELL_OUTER_SHARE = {3: 0.10, 4: 0.05, 5: 0.05, 6: 0.05}
 
 
-def quantile(x: np.ndarray, weights: np.ndarray, shares: Any) -> np.ndarray:
+def quantile(x: np.ndarray, weights: np.ndarray, shares: ArrayLike) -> np.ndarray:
     """R's default quantiles, of `x` with each value repeated `weights` times."""
     order = np.argsort(x)
     last_rank = np.cumsum(weights[order]) - 1
@@ -28,7 +29,11 @@ def standard_deviation(x: np.ndarray, weights: np.ndarray) -> float:
 
 
 def ns(
-    x: np.ndarray, weights: np.ndarray, df: Any = None, knots: Any = None, boundary: Any = None
+    x: np.ndarray,
+    weights: np.ndarray,
+    df: float | None = None,
+    knots: Knots | None = None,
+    boundary: list[float] | None = None,
 ) -> Basis:
     """Natural cubic spline: straight beyond the boundary knots."""
     splines, ends = _b_splines(x, weights, df, knots, boundary, degree=3, fewest_df=1)
@@ -51,17 +56,17 @@ def ns(
 def bs(
     x: np.ndarray,
     weights: np.ndarray,
-    df: Any = None,
-    knots: Any = None,
-    degree: Any = 3,
-    boundary: Any = None,
-) -> Basis:
+    df: float | None = None,
+    knots: Knots | None = None,
+    degree: float = 3,
+    boundary: list[float] | None = None,
+) -> BSpline:
     """B-spline: the end polynomials go on beyond the boundary knots."""
     degree = _whole(degree, "degree", 1)
     return _b_splines(x, weights, df, knots, boundary, degree, fewest_df=degree)[0]
 
 
-def lspline(x: np.ndarray, weights: np.ndarray, knots: Any, marginal: Any = False) -> Basis:
+def lspline(x: np.ndarray, weights: np.ndarray, knots: Knots, marginal: bool = False) -> Basis:
     """Linear spline. Coefficients are each segment's slope or, if marginal, changes of slope."""
     inner = _knots_inside(knots, x.min(), x.max())
 
@@ -72,7 +77,7 @@ def lspline(x: np.ndarray, weights: np.ndarray, knots: Any, marginal: Any = Fals
     return basis
 
 
-def rcs(x: np.ndarray, weights: np.ndarray, knots: Any = 5) -> Basis:
+def rcs(x: np.ndarray, weights: np.ndarray, knots: Knots = 5) -> Basis:
     """Harrell's restricted cubic spline, from a number of knots or from their places."""
     if np.size(knots) == 1:
         knots = harrell_knots(x, weights, _whole(knots, "the number of knots", 3))
@@ -89,7 +94,7 @@ def rcs(x: np.ndarray, weights: np.ndarray, knots: Any = 5) -> Basis:
     return basis
 
 
-def poly(x: np.ndarray, weights: np.ndarray, degree: Any = 1, raw: Any = False) -> Basis:
+def poly(x: np.ndarray, weights: np.ndarray, degree: float = 1, raw: bool = False) -> Basis:
     """Polynomials that are orthonormal on the data or, if raw, plain powers."""
     powers = np.arange(_whole(degree, "degree", 1) + 1)
     if raw:
@@ -106,7 +111,9 @@ def poly(x: np.ndarray, weights: np.ndarray, degree: Any = 1, raw: Any = False) 
     return lambda new: monomials(new) @ to_orthonormal[:, 1:]
 
 
-def scale(x: np.ndarray, weights: np.ndarray, center: Any = True, scale: Any = True) -> Basis:
+def scale(
+    x: np.ndarray, weights: np.ndarray, center: bool | float = True, scale: bool | float = True
+) -> Basis:
     """Subtract the mean and divide by the standard deviation, or use the numbers given."""
     shift = np.average(x, weights=weights) if center is True else float(center)
     root_mean_square = np.sqrt(weights @ (x - shift) ** 2 / (weights.sum() - 1))
@@ -117,9 +124,9 @@ def scale(x: np.ndarray, weights: np.ndarray, center: Any = True, scale: Any = T
 def _b_splines(
     x: np.ndarray,
     weights: np.ndarray,
-    df: Any,
-    knots: Any,
-    boundary: Any,
+    df: float | None,
+    knots: Knots | None,
+    boundary: list[float] | None,
     degree: int,
     fewest_df: int,
 ) -> tuple[BSpline, np.ndarray]:
@@ -150,14 +157,14 @@ def harrell_knots(x: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     return knots
 
 
-def _knots_inside(knots: Any, low: float, high: float) -> np.ndarray:
+def _knots_inside(knots: Knots, low: float, high: float) -> np.ndarray:
     places = np.sort(np.atleast_1d(knots).astype(float))
     if ((places <= low) | (places >= high)).any():
         raise ValueError(f"knots must lie between {low:g} and {high:g}; move them")
     return places
 
 
-def _whole(value: Any, what: str, least: int) -> int:
-    if np.ndim(value) or value % 1 or not least <= value <= 100:
+def _whole(value: Knots, what: str, least: int) -> int:
+    if isinstance(value, list) or np.ndim(value) or value % 1 or not least <= value <= 100:
         raise ValueError(f"{what} must be one whole number from {least} to 100")
     return int(value)

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from coursekit.design.labels import Factor, level_label
-from coursekit.design.operations import as_list, categories, is_per_row, numbers
+from coursekit.design.labels import Factor, is_number, level_label
+from coursekit.design.operations import Value, as_list, categories, is_per_row, numbers
 from coursekit.errors import unknown
 
 
-def factor(x: Any, levels: Any = None) -> Factor:
+def factor(x: Value, levels: Value | None = None) -> Factor:
     found = categories(x)
     if levels is None:
         return found
@@ -23,23 +22,19 @@ def factor(x: Any, levels: Any = None) -> Factor:
     return found.with_levels(labels)
 
 
-def reference_level(found: Factor, given: Any, may_be_position: bool, name: str) -> str:
+def reference_level(found: Factor, given: Value, may_be_position: bool, name: str) -> str:
     """The observed level that `given` names or, as statsmodels allows, counts up to from 0."""
     if is_per_row(given) or len(as_list(given)) != 1:
         raise ValueError("the reference must be one level, with quotes round it if it is text")
     levels, label = found.observed_levels(), found.label_for(as_list(given)[0])
     if label in levels:
         return label
-    if (
-        may_be_position
-        and type(given) in (int, float)
-        and given in range(-len(levels), len(levels))
-    ):
+    if may_be_position and is_number(given) and given in range(-len(levels), len(levels)):
         return levels[int(given)]
     raise unknown(f"level of {name} called", label, levels)
 
 
-def cut(x: Any, breaks: Any, right: bool = True, include_lowest: bool = False) -> Factor:
+def cut(x: Value, breaks: Value, right: bool = True, include_lowest: bool = False) -> Factor:
     if is_per_row(breaks) or len(edges := np.unique(numbers(breaks))) < 2 or np.isnan(edges).any():
         raise ValueError("give the break points, as in breaks=c(0, 18, 65, 120)")
     values = numbers(x)
@@ -79,7 +74,7 @@ def combinations(factors: Sequence[Factor]) -> tuple[np.ndarray, list[tuple[str,
     ]
 
 
-def combination_labels(combined: list[tuple[str, ...]], sep: Any) -> dict[tuple[str, ...], str]:
+def combination_labels(combined: list[tuple[str, ...]], sep: Value) -> dict[tuple[str, ...], str]:
     """R's labels, such as `a.b`, unless two would be the same: 1.1 with 2, and 1 with 1.2."""
     if not isinstance(sep, str):
         raise ValueError("sep= takes text, in quotes")

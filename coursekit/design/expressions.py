@@ -2,21 +2,28 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from coursekit.design import categories, operations
 from coursekit.design.functions import ARITHMETIC, BASES, GENERAL, SUMMARIES
 from coursekit.design.labels import Factor, Values, plain_number
-from coursekit.design.operations import Truth, as_list, calculate, compare, is_per_row, numbers
+from coursekit.design.operations import (
+    Truth,
+    Value,
+    as_list,
+    calculate,
+    compare,
+    is_per_row,
+    numbers,
+)
 from coursekit.design.syntax import quoted
 from coursekit.design.variables import CATEGORY_FUNCTIONS, Variable, function_name
 from coursekit.errors import InputError, listing, unknown
 
-_OPERATORS: dict[type, Callable[..., Any]] = {
+_OPERATORS: dict[type, Callable[..., Value]] = {
     ast.Add: partial(calculate, np.add),
     ast.Sub: partial(calculate, np.subtract),
     ast.Mult: partial(calculate, np.multiply),
@@ -47,11 +54,14 @@ class Evaluator:
     def __init__(self, weights: np.ndarray) -> None:
         self._weights = weights
         # By expression. Arguments, not functions made from them, so that a model can be pickled.
-        self._learned: dict[str, Any] = {}
+        self._arguments: dict[str, tuple[list[Value], dict[str, Value]]] = {}
+        self._levels: dict[str, tuple[str, ...]] = {}
+        self._references: dict[str, str] = {}
+        self._combinations: dict[str, dict[tuple[str, ...], str]] = {}
 
     @property
     def has_learned(self) -> bool:
-        return bool(self._learned)
+        return any([self._arguments, self._levels, self._references, self._combinations])
 
     def __call__(self, variable: Variable, frame: Frame) -> Values:
         try:
@@ -68,15 +78,17 @@ class Evaluator:
         if not is_per_row(values):
             raise InputError(f"{variable.text} is not a value for each row. Use a column in it.")
         if isinstance(values, Truth):
-            is_plain = values.numbers.ndim == 1 and not np.isnan(values.numbers).any()
-            return values.numbers == 1 if is_plain else values.numbers
+            answers = numbers(values)
+            is_plain = answers.ndim == 1 and not np.isnan(answers).any()
+            return answers == 1 if is_plain else answers
+        assert isinstance(values, Factor | np.ndarray)
         return values
 
-    def value(self, node: ast.expr, frame: Frame) -> Any:
+    def value(self, node: ast.expr, frame: Frame) -> Value:
         match node:
             case ast.Name(name):
                 return _column_as_used(name, frame[name])
-            case ast.Constant(value):
+            case ast.Constant(str() | int() | float() as value):
                 return value
             case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [right]):
                 same = self._equal(left, right, frame)
@@ -94,7 +106,7 @@ class Evaluator:
         assert isinstance(node, ast.Call)
         return self._call(node, frame)
 
-    def _labels(self, node: ast.expr, frame: Frame) -> Any:
+    def _labels(self, node: ast.expr, frame: Frame) -> Value:
         """A value where labels are wanted, so that a column of IDs or codes stays as written."""
         return frame[node.id] if isinstance(node, ast.Name) else self.value(node, frame)
 
@@ -112,40 +124,40 @@ class Evaluator:
         is_among = self._among(left, first, right, second).numbers
         return Truth(np.where(operations.categories(first).codes < 0, np.nan, is_among))
 
-    def _among(self, left: ast.expr, values: Any, right: ast.expr, listed: Any) -> Truth:
+    def _among(self, left: ast.expr, values: Value, right: ast.expr, listed: Value) -> Truth:
         """Whether each value is one of the constants listed."""
         if is_per_row(listed):
             raise ValueError("%in% takes a list of values, such as c(1, 2), not a column")
         wanted = as_list(listed)
         has_text = any(isinstance(item, str) for item in wanted)
         if not isinstance(values, Factor) and not has_text:
-            return Truth(calculate(lambda x: np.isin(x, numbers(wanted)) * 1.0, values))
+            return Truth(calculate(lambda x: np.isin(x, numbers(listed)).astype(float), values))
         found, name = operations.categories(values), ast.unparse(left)
         labels = [found.label_for(item) for item in wanted]
         if found.kind == "numbers" and not has_text and isinstance(left, ast.Name):
             _column_as_used(left.id, found)  # any number may be asked for, but all must be numbers
         else:
             key = f"{ast.dump(left)} among {ast.dump(right)}"
-            if key not in self._learned:
+            if key not in self._levels:
                 _require_levels(labels, found.levels, name)
-                self._learned[key] = found.observed_levels()
+                self._levels[key] = found.observed_levels()
             elif isinstance(left, ast.Name):
-                require_fitted_levels(found, self._learned[key], name)
-        return Truth((found.with_levels(tuple(labels)).codes >= 0) * 1.0)
+                require_fitted_levels(found, self._levels[key], name)
+        return Truth((found.with_levels(tuple(labels)).codes >= 0).astype(float))
 
-    def _call(self, node: ast.Call, frame: Frame) -> Any:
+    def _call(self, node: ast.Call, frame: Frame) -> Value:
         name = str(function_name(node))
         has_text = any(isinstance(getattr(a, "value", None), str) for a in node.args)
         wants_labels = name in CATEGORY_FUNCTIONS or (name == "ifelse" and has_text)
         read = self._labels if wants_labels else self.value
         arguments = [_simplified(read(argument, frame)) for argument in node.args]
         options = {str(k.arg): _simplified(self.value(k.value, frame)) for k in node.keywords}
-        function: Callable[..., Any]
+        function: Callable[..., Value]
         if name in CATEGORY_FUNCTIONS:
             for argument, value in zip(node.args, arguments, strict=True):
                 if isinstance(value, np.ndarray) and not isinstance(argument, ast.Name):
                     operations.require_every_digit(value)
-            methods: dict[str, Callable[..., Any]] = {"relevel": self._relevel, "C": self._coded}
+            methods: dict[str, Callable[..., Value]] = {"relevel": self._relevel, "C": self._coded}
             methods["interaction"] = self._interaction
             function = partial(methods[name], node) if name in methods else categories.factor
         elif name in ARITHMETIC:
@@ -159,29 +171,35 @@ class Evaluator:
         _bind(name, function, arguments, options)
         return function(*arguments, **options)
 
-    def _relevel(self, node: ast.Call, x: Any, ref: Any) -> Factor:
+    def _relevel(self, node: ast.Call, x: Value, ref: Value) -> Factor:
         return self._coded(node, x, ref=ref)
 
     def _coded(
-        self, node: ast.Call, x: Any, levels: Any = None, ref: Any = None, reference: Any = None
+        self,
+        node: ast.Call,
+        x: Value,
+        levels: Value | None = None,
+        ref: Value | None = None,
+        reference: Value | None = None,
     ) -> Factor:
         """A factor with its reference level first; `reference` may also be a level's position."""
         found, key = categories.factor(x, levels), ast.dump(node)
-        if ref is None and reference is None:
+        given = reference if ref is None else ref
+        if given is None:
             return found
-        if key not in self._learned:
-            given, name = reference if ref is None else ref, ast.unparse(node.args[0])
-            self._learned[key] = categories.reference_level(found, given, ref is None, name)
-        return found.with_levels(tuple(dict.fromkeys([self._learned[key], *found.levels])))
+        if key not in self._references:
+            name = ast.unparse(node.args[0])
+            self._references[key] = categories.reference_level(found, given, ref is None, name)
+        return found.with_levels(tuple(dict.fromkeys([self._references[key], *found.levels])))
 
     def _interaction(
-        self, node: ast.Call, *columns: Any, sep: Any = ".", drop: Any = True
+        self, node: ast.Call, *columns: Value, sep: Value = ".", drop: Value = True
     ) -> Factor:
         """One level for each combination. Those with no rows go, whatever `drop` says."""
         if not columns:
             raise ValueError("it needs the columns to combine, as in interaction(sex, smoker)")
         codes, combined = categories.combinations([operations.categories(c) for c in columns])
-        labels = self._learned.setdefault(
+        labels = self._combinations.setdefault(
             ast.dump(node), categories.combination_labels(combined, sep)
         )
         for levels in combined:
@@ -193,8 +211,8 @@ class Evaluator:
         return Factor(codes, tuple(labels[levels] for levels in combined))
 
     def _from_fitted_rows(
-        self, node: ast.Call, name: str, arguments: list[Any], options: dict[str, Any]
-    ) -> Any:
+        self, node: ast.Call, name: str, arguments: list[Value], options: dict[str, Value]
+    ) -> Value:
         if not arguments or not is_per_row(arguments[0]) or numbers(arguments[0]).ndim > 1:
             raise ValueError(f"{name}() needs one column first")
         if name in ("min", "max") and len(arguments) > 1:
@@ -202,16 +220,17 @@ class Evaluator:
         if any(map(is_per_row, [*arguments[1:], *options.values()])):
             raise ValueError(f"{name}() takes one column, and its other arguments are constants")
         x, key, function = numbers(arguments[0]), ast.dump(node), (BASES | SUMMARIES)[name]
-        if key not in self._learned:
+        if key not in self._arguments:
             if not np.isfinite(x).all():
                 raise _NotFiniteError(x)
             options.pop("na.rm", None)  # rows with missing values have gone already
             given = [x, self._weights, *arguments[1:]]
             _bind(name, function, given, options)
-            self._learned[key] = given, options
-        given, options = self._learned[key]
-        made: Any = function(*given, **options)
-        return float(made) if name in SUMMARIES else made(x)
+            self._arguments[key] = given, options
+        given, options = self._arguments[key]
+        if name in SUMMARIES:
+            return float(SUMMARIES[name](*given, **options))
+        return BASES[name](*given, **options)(x)
 
 
 def require_fitted_levels(found: Factor, fitted: tuple[str, ...], name: str) -> None:
@@ -219,7 +238,9 @@ def require_fitted_levels(found: Factor, fitted: tuple[str, ...], name: str) -> 
     _require_levels(found.observed_levels(), fitted, name, advice)
 
 
-def _require_levels(labels: Any, levels: tuple[str, ...], name: str, advice: str = "") -> None:
+def _require_levels(
+    labels: Iterable[str], levels: tuple[str, ...], name: str, advice: str = ""
+) -> None:
     if absent := set(labels) - set(levels):
         raise unknown(f"level of {name} called", min(absent), levels, advice)
 
@@ -237,14 +258,14 @@ def _column_as_used(name: str, values: Values) -> Values:
     return np.array([plain_number(label) for label in values.levels], dtype=float)[values.codes]
 
 
-def _simplified(value: Any) -> Any:
+def _simplified(value: Value) -> Value:
     """A constant truth, as in `raw = !FALSE`, as Python's own."""
     is_constant_truth = isinstance(value, Truth) and not is_per_row(value)
     return (numbers(value) == 1).tolist() if is_constant_truth else value
 
 
 def _bind(
-    name: str, function: Callable[..., Any], arguments: list[Any], options: dict[str, Any]
+    name: str, function: Callable[..., object], arguments: list[Value], options: dict[str, Value]
 ) -> inspect.BoundArguments:
     try:
         return inspect.signature(function).bind(*arguments, **options)

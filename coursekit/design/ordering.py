@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from coursekit.design.labels import Factor, plain_number
 
@@ -30,7 +29,8 @@ def natural_order(labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(labels, key=_place))
 
 
-def _place(label: str) -> tuple[Any, ...]:
+def _place(label: str) -> tuple[list[str | float], int, list[str | float], str]:
+    """Up to the first number; whether it lies below or above that; the rest; and the label."""
     if (number := plain_number(label)) is not None:
         return ["", number], 0, [""], label
     text, side = label.casefold().replace("−", "-"), 0

@@ -40,7 +40,11 @@ def _study_intervals(counts: np.ndarray, quasi: bool) -> np.ndarray:
 
 
 def overdispersion() -> Explorer:
-    """When the variance is four times the mean, how often is a Poisson 95% interval right?"""
+    """When the variance is four times the mean, how often is a Poisson 95% interval right?
+
+    >>> ck.explore.overdispersion()
+    95% intervals from simulated studies... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(left: Axes, right: Axes, phi: float, model: str) -> str:
         low, high = _study_intervals(_simulated_studies(phi), quasi=model != "Poisson")
@@ -77,7 +81,11 @@ def overdispersion() -> Explorer:
 
 
 def gamma_mixture() -> Explorer:
-    """Each person's count is Poisson. How alike must their means be for the crowd's to be?"""
+    """Each person's count is Poisson. How alike must their means be for the crowd's to be?
+
+    >>> ck.explore.gamma_mixture()
+    A gamma distribution of people's... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(left: Axes, right: Axes, theta: float, mean: int) -> str:
         x, counts = np.linspace(0.01, 16, 800), np.arange(17)
@@ -110,7 +118,11 @@ def gamma_mixture() -> Explorer:
 
 
 def zeros() -> Explorer:
-    """Three models match the same mean and share of zeros. What is left to tell them apart?"""
+    """Three models match the same mean and share of zeros. What is left to tell them apart?
+
+    >>> ck.explore.zeros()
+    Zero-inflated Poisson, negative binomial and... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(first: Axes, second: Axes, third: Axes, share: float, mean: float) -> str:
         counts = np.arange(13)

@@ -9,7 +9,11 @@ from coursekit.explore.marks import BLUE, ORANGE, count_bars, poisson_dots, titl
 
 
 def poisson() -> Explorer:
-    """How large must the mean be before the normal curve puts under 1% below zero?"""
+    """How large must the mean be before the normal curve puts under 1% below zero?
+
+    >>> ck.explore.poisson()
+    Bars of Poisson probabilities, under... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(ax: Axes, mean: float) -> str:
         sd, x = np.sqrt(mean), np.linspace(-4, 36, 801)
@@ -33,7 +37,11 @@ def poisson() -> Explorer:
 
 
 def binomial() -> Explorer:
-    """With a mean of 4, how many trials bring every probability within 0.01 of the Poisson's?"""
+    """With a mean of 4, how many trials bring every probability within 0.01 of the Poisson's?
+
+    >>> ck.explore.binomial()
+    Bars of binomial probabilities, and... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(ax: Axes, trials: int, mean: int) -> str:
         counts, chance = np.arange(15), mean / trials

@@ -19,7 +19,11 @@ from coursekit.plot.style import GREY
 
 
 def newton() -> Explorer:
-    """From which first guesses does Newton's first step go past the peak?"""
+    """From which first guesses does Newton's first step go past the peak?
+
+    >>> ck.explore.newton()
+    One step of Newton's method... Run this cell in Jupyter to move the sliders.
+    """
     counts = np.array([0, 2, 4])
 
     def log_likelihood(beta: np.ndarray | float) -> np.ndarray:
@@ -65,7 +69,11 @@ def _signed(number: float) -> str:
 
 
 def likelihood() -> Explorer:
-    """When do the Wald and profile intervals for a rate ratio disagree?"""
+    """When do the Wald and profile intervals for a rate ratio disagree?
+
+    >>> ck.explore.likelihood()
+    The profile log-likelihood of a... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(ax: Axes, exposed: int, reference: int) -> str:
         best, variance = np.log(exposed / reference), 1 / exposed + 1 / reference

@@ -60,7 +60,7 @@ def ratio_axis(ax: Axes, low: float, high: float) -> None:
     ax.xaxis.set_minor_locator(NullLocator())
 
 
-def wald(ratio: Any, variance: Any) -> np.ndarray:
+def wald(ratio: float | np.ndarray, variance: float | np.ndarray) -> np.ndarray:
     """A ratio's 95% lower limit, itself and its upper limit, from the variance of its log."""
     return ratio * np.exp(np.multiply.outer([-Z, 0, Z], np.sqrt(variance)))
 

@@ -20,7 +20,11 @@ from coursekit.plot.style import LIGHT_GREY
 
 
 def rate_ratio() -> Explorer:
-    """Did smoking multiply doctors' coronary death rate by the same amount at every age?"""
+    """Did smoking multiply doctors' coronary death rate by the same amount at every age?
+
+    >>> ck.explore.rate_ratio()
+    Coronary death rates of smoking... Run this cell in Jupyter to move the sliders.
+    """
     doctors = load("doll_hill").pivot(index="age", columns="smoker")
     ages, deaths = list(doctors.index), doctors["deaths"]
     rates = 10_000 * deaths / doctors["person_years"]
@@ -54,7 +58,11 @@ def rate_ratio() -> Explorer:
 
 
 def offset() -> Explorer:
-    """Urban life multiplies the death rate by 1.3. When does a model with no offset say so?"""
+    """Urban life multiplies the death rate by 1.3. When does a model with no offset say so?
+
+    >>> ck.explore.offset()
+    Deaths against person-years in simulated... Run this cell in Jupyter to move the sliders.
+    """
     truth, rural_rate, each = 1.3, 0.005, 50
     random = np.random.default_rng(0)
     # Every position reuses these draws, so that only the exposure changes.

@@ -12,7 +12,11 @@ from coursekit.plot.style import GREY, LIGHT_GREY
 
 
 def coefficients() -> Explorer:
-    """Each step in x adds the slope to log μ. What does it do to μ, and does β₀ change that?"""
+    """Each step in x adds the slope to log μ. What does it do to μ, and does β₀ change that?
+
+    >>> ck.explore.coefficients()
+    One model on two scales... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(left: Axes, right: Axes, intercept: float, slope: float) -> str:
         x = np.linspace(0, 4, 81)
@@ -42,7 +46,11 @@ def coefficients() -> Explorer:
 
 
 def leverage() -> Explorer:
-    """Where must one point of ten be, to change the slope of the fit the most?"""
+    """Where must one point of ten be, to change the slope of the fit the most?
+
+    >>> ck.explore.leverage()
+    Poisson fits to ten invented... Run this cell in Jupyter to move the sliders.
+    """
     nine = pd.DataFrame({"x": np.linspace(1, 5, 9), "count": [3, 5, 3, 4, 6, 4, 7, 5, 6]})
     without = fit("count ~ x", nine)
     grid = np.linspace(0.5, 10.5, 101)
@@ -81,7 +89,11 @@ def leverage() -> Explorer:
 
 
 def spline() -> Explorer:
-    """How many degrees of freedom does the trend in Florida's shark attacks deserve?"""
+    """How many degrees of freedom does the trend in Florida's shark attacks deserve?
+
+    >>> ck.explore.spline()
+    Florida's shark attacks per million... Run this cell in Jupyter to move the sliders.
+    """
     sharks, choices = load("sharks"), range(1, 11)
     models = {
         df: fit(f"attacks ~ ns(year, {df})", sharks, family="negbin", exposure="population")

@@ -3,11 +3,13 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgba
+from matplotlib.text import Annotation
 from matplotlib.transforms import Affine2D, Transform
 
 from coursekit.errors import InputError, require_choice, unknown
@@ -23,8 +25,8 @@ Edge = tuple[str, str] | tuple[str, str, float | str] | tuple[str, str, float, s
 
 
 class _Edge(NamedTuple):
-    start: Any
-    end: Any
+    start: str
+    end: str
     bend: float
     text: str
 
@@ -69,9 +71,9 @@ def diagram(
             line = {"arrowstyle": head, "linestyle": dashes, "color": GREY, "lw": 1.8}
             line |= {"patchA": boxes[cause], "patchB": boxes[effect], "mutation_scale": 22}
             line |= {"connectionstyle": f"arc3,rad={bend}"}
-            ax.annotate("", places[effect], places[cause], arrowprops=line)
+            arrow = ax.annotate("", places[effect], places[cause], arrowprops=line)
             if word:
-                words.append((word, ax.texts[-1]))
+                words.append((word, arrow))
     points = np.array(list(places.values()), dtype=float)
     margin = 0.16 * np.maximum(np.ptp(points, axis=0), 1)
     xlim, ylim = np.array([points.min(axis=0) - margin, points.max(axis=0) + margin]).T
@@ -93,16 +95,16 @@ def diagram(
     return ax
 
 
-def _middle(arrow: Any, renderer: Any) -> Transform:
+def _middle(arrow: Annotation, renderer: RendererBase) -> Transform:
     """Half-way along the visible part of an arrow, which is known only when it is drawn."""
     arrow.update_positions(renderer)
-    start, control, end = arrow.arrow_patch.get_path().vertices[:3]
-    return (
-        Affine2D().translate(*(start + 2 * control + end) / 4) + arrow.arrow_patch.get_transform()
-    )
+    patch = arrow.arrow_patch
+    assert patch is not None
+    start, control, end = np.asarray(patch.get_path().vertices)[:3]
+    return Affine2D().translate(*(start + 2 * control + end) / 4) + patch.get_transform()
 
 
-def _check_places(places: Any) -> None:
+def _check_places(places: object) -> None:
     if not isinstance(places, Mapping) or not places:
         raise InputError(
             'Give the boxes as a dictionary of their places: {"smoking": (0, 0), "death": (1, 0)}.'
@@ -113,7 +115,7 @@ def _check_places(places: Any) -> None:
             raise InputError(f"The place of {name!r} must be two numbers, such as (0, 1).")
 
 
-def _read_edges(edges: Any, argument: str) -> list[_Edge]:
+def _read_edges(edges: object, argument: str) -> list[_Edge]:
     advice = f'{argument} takes a list of pairs of names, such as [("smoking", "death")].'
     if isinstance(edges, str | Mapping) or not isinstance(edges, Iterable):
         raise InputError(advice)
@@ -132,5 +134,5 @@ def _read_edges(edges: Any, argument: str) -> list[_Edge]:
                 raise InputError(f"{advice} {edge!r} is not one.")
         if not isinstance(start, Hashable) or not isinstance(end, Hashable) or start == end:
             raise InputError(f"{edge!r} does not join two different boxes.")
-        read.append(_Edge(start, end, bend, word))
+        read.append(_Edge(cast(str, start), cast(str, end), bend, word))  # checked against places
     return read

@@ -106,9 +106,10 @@ def rootogram(
 def _count_axis(ax: Axes, name: str, classes: pd.RangeIndex) -> None:
     """Whole-number ticks, with a + on the class that gathers the tail."""
     first, last = classes[0], classes[-1]
-    room = max(3, int(style.inches_wide(ax) * (1.4 if last < 999 else 0.7)))
-    ticks = MaxNLocator(room, integer=True, steps=[1, 2, 5, 10]).tick_values(first, last)
+    most_ticks = max(3, int(style.inches_wide(ax) * (1.4 if last < 999 else 0.7)))
+    ticks = MaxNLocator(most_ticks, integer=True, steps=[1, 2, 5, 10]).tick_values(first, last)
     step = ticks[1] - ticks[0]
     kept = [int(tick) for tick in ticks if first <= tick <= last - step]
     ax.set_xticks([*kept, last], [*map(str, kept), f"{last}+"])
-    ax.set_xlabel(literal(name) + f" (in classes of {classes.step:,})" * (classes.step > 1))
+    grouping = f" (in classes of {classes.step:,})" if classes.step > 1 else ""
+    ax.set_xlabel(literal(name) + grouping)

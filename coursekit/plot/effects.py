@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from coursekit.analysis.averages import Population, log_average_denominators, log_averages
+from coursekit.analysis.grids import Value
 from coursekit.analysis.nesting import require_same_rows
 from coursekit.analysis.prediction import limits_under
 from coursekit.design.columns import level_label
+from coursekit.design.design import Design
 from coursekit.errors import InputError, listing, require_count, require_level
 from coursekit.plot import settings, style
 from coursekit.plot.observed import Points, observed_points
@@ -39,7 +41,7 @@ def predictions(
     *models: Result,
     x: str,
     by: str | None = None,
-    at: Mapping[str, Any] | None = None,
+    at: Mapping[str, object] | None = None,
     per: float | None = None,
     average: bool = True,
     data: bool | Literal["adjusted"] = True,
@@ -72,7 +74,8 @@ def predictions(
     design = settings.owner(models, x, "x=")
     for name in at:
         settings.owner(models, name, "at=")
-    along, groups = settings.chosen_values(design, x, at, smooth=True), [None]
+    along = settings.chosen_values(design, x, at, smooth=True)
+    groups: Sequence[Value | None] = [None]
     if by is not None:
         groups = settings.chosen_values(settings.owner(models, by, "by="), by, at, smooth=False)
     if by == x or len(groups) > MOST_GROUPS:
@@ -107,7 +110,7 @@ def predictions(
     colours = style.model_colours([model.family for model in models])
     lines = _draw_curves(ax, curves, colours, len(groups), by, is_category, bool(level))
     _draw_points(ax, points, curves, is_category, log)
-    entries: list[tuple[Any, str]] = []
+    entries: list[tuple[object, str]] = []
     for line, curve in zip(lines, curves, strict=True):
         words = [titles[curve.model]] if len(models) > 1 or by is None else []
         if by is not None:
@@ -115,8 +118,7 @@ def predictions(
         entries.append((line, ", ".join(words)))
     shows_rows = bool(points) and all(p.are_rows for p in points.values())
     if points:
-        pooled = "rates" if design.exposure else "proportions" if design.denominator else "means"
-        name = "Observed" if shows_rows else f"Observed {pooled}"
+        name = "Observed" if shows_rows else f"Observed {_pooled_name(design)}"
         if any(grid.averaged or grid.held for grid in grids):
             name += ", adjusted" if data == "adjusted" else ", not adjusted"
         if log and any((p.heights == 0).any() for p in points.values()):
@@ -138,15 +140,22 @@ def predictions(
         measure = f"Risk: {in_sentence(measure)}"
     elif not shows_rows:
         measure = f"Mean {in_sentence(measure)}"
-    measure += " (log scale)" if log else ""
+    if log:
+        measure += " (log scale)"
     ax.set(xlabel=literal(wording.column(x)), ylabel=literal(style.wrapped(measure, 28)))
     _set_heights(ax, curves, points, log)
     style.caption(ax, _caption(wording, grids, curves, level, any(m.design.groups for m in models)))
     return ax
 
 
+def _pooled_name(design: Design) -> str:
+    if design.exposure:
+        return "rates"
+    return "proportions" if design.denominator else "means"
+
+
 def _check_options(
-    models: Sequence[Result], at: Any, per: Any, data: Any, bins: Any, level: Any
+    models: Sequence[Result], at: object, per: object, data: object, bins: object, level: object
 ) -> None:
     if not isinstance(data, bool) and not (isinstance(data, str) and data == "adjusted"):
         raise InputError('data= is True, False or "adjusted": the model holds its own rows.')
@@ -186,7 +195,7 @@ def _curves(
 
 
 def _rows_to_show(
-    model: Result, x: str, along: list[Any], at: Mapping[str, Any], by: str | None
+    model: Result, x: str, along: list[Value], at: Mapping[str, object], by: str | None
 ) -> np.ndarray:
     """The rows within the plotted range, and in the categories that `at` sets."""
     design = model.design
@@ -194,7 +203,7 @@ def _rows_to_show(
         rows = settings.positions(design, x, along) >= 0
     else:
         values = np.asarray(design.frame[x])
-        rows = (values >= along[0]) & (values <= along[-1])
+        rows = (values >= float(along[0])) & (values <= float(along[-1]))
     for name in at:
         if name not in (x, by) and name in design.frame and settings.is_category(design, name):
             chosen = settings.chosen_values(design, name, at, smooth=False)
@@ -202,22 +211,22 @@ def _rows_to_show(
     return rows
 
 
-def _splits_rows(model: Result, by: str, groups: list[Any]) -> bool:
+def _splits_rows(model: Result, by: str, groups: Sequence[Value | None]) -> bool:
     """Whether the curves are for groups of rows, and not for a few values of a measurement."""
     design = model.design
     if by not in design.frame:
         return False
     return settings.is_category(design, by) or bool(
-        np.isin(np.asarray(design.frame[by]), groups).all()
+        np.isin(np.asarray(design.frame[by]), np.asarray(groups)).all()
     )
 
 
 def _observed(
     model: Result,
     x: str,
-    along: list[Any],
+    along: list[Value],
     by: str | None,
-    groups: list[Any],
+    groups: Sequence[Value | None],
     rows: np.ndarray,
     per: float | None,
     bins: int | None,
@@ -239,9 +248,15 @@ def _observed(
             if curve.group == (group or 0):
                 adjust = model.moments[0], np.interp(places, curve.places, curve.estimate)
         if chosen.any():
-            options: dict[str, Any] = {"bins": bins, "groups": len(members), "adjust": adjust}
             points[group] = observed_points(
-                design, places, chosen, per or 1, is_category=is_category, **options
+                design,
+                places,
+                chosen,
+                per or 1,
+                is_category=is_category,
+                bins=bins,
+                groups=len(members),
+                adjust=adjust,
             )
     return points
 
@@ -267,7 +282,7 @@ def _draw_curves(
         colour = model_colours[curve.model] if by is None else style.look(curve.group)["color"]
         look = style.look(curve.model if models > 1 else curve.group, color=colour, zorder=3)
         places, low, high = curve.places, curve.low, np.minimum(curve.high, ceiling)
-        bars: Any = slice(None)
+        bars: slice | np.ndarray | None = slice(None)
         if is_category or len(places) == 1:
             places = places + shift
             look |= {"linestyle": "", "markersize": 8 if len(places) < 15 else 5}
@@ -286,7 +301,7 @@ def _draw_curves(
     return lines
 
 
-def _point_look(group: int | None) -> dict[str, Any]:
+def _point_look(group: int | None) -> style.Look:
     look = {"color": GREY, "marker": "o"} if group is None else style.look(group)
     return look | {"linestyle": "", "mfc": "none", "mew": 1.3}
 
@@ -312,9 +327,9 @@ def _set_heights(
     if not shown.size:
         return
     limits = np.concatenate([shown, *(c.low for c in curves), *(c.high for c in curves)])
-    room = 100 if log else 3
-    low = max(np.nanmin(limits), shown.min() / room)
-    high = min(np.nanmax(limits), shown.max() * room)
+    reach = 100 if log else 3
+    low = max(np.nanmin(limits), shown.min() / reach)
+    high = min(np.nanmax(limits), shown.max() * reach)
     if log:
         margin = max(high / low, 1.1) ** 0.06
         ax.set(yscale="log", ylim=(low / margin, high * margin))
@@ -329,9 +344,10 @@ def _set_heights(
     style.number_ticks(ax.yaxis)
 
 
-def _value(wording: Wording, name: str, value: Any) -> str:
-    is_long = isinstance(value, float) and not value.is_integer() and len(level_label(value)) > 5
-    return significant(value) if is_long else wording.level(name, value)
+def _value(wording: Wording, name: str, value: object) -> str:
+    if isinstance(value, float) and not value.is_integer() and len(level_label(value)) > 5:
+        return significant(value)
+    return wording.level(name, value)
 
 
 def _caption(

@@ -1,13 +1,12 @@
 """Ratios and their intervals, for one model or several."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from coursekit.analysis.grids import listed
 from coursekit.analysis.nesting import require_models
 from coursekit.design.coding import Regressor
 from coursekit.design.columns import Factor
@@ -17,7 +16,7 @@ from coursekit.errors import InputError, require_choice, unknown
 from coursekit.plot import style
 from coursekit.plot.wording import Labels, Wording, model_titles
 from coursekit.result import Result
-from coursekit.tables.numbers import percent
+from coursekit.tables.numbers import TidyRow, percent
 
 _FARTHEST = 1e12  # ratio on the axis
 _REACH = 1000  # how many times beyond the estimates the axis follows an interval
@@ -81,15 +80,16 @@ def forest(
 
 
 def _ratios(
-    models: Sequence[Result], terms: Any, part: str, ci: str, level: float
-) -> dict[tuple[Regressor, int], Any]:
+    models: Sequence[Result], terms: Sequence[str] | str | None, part: str, ci: str, level: float
+) -> dict[tuple[Regressor, int], TidyRow]:
     """Rows of `tidy`, by their line in the plot and their model's number."""
     if terms is not None:
-        terms = list(terms) if pd.api.types.is_list_like(terms) else [terms]
-        if not terms or not all(isinstance(term, str) for term in terms):
+        given = listed(terms)
+        if not given or not all(isinstance(term, str) for term in given):
             raise InputError('terms= takes names from the formula, in quotes: ["age", "sex"].')
+        terms = [str(term) for term in given]
     ratios = {}
-    lines: dict[Any, Regressor] = {}
+    lines: dict[Hashable, Regressor] = {}
     known: dict[str, None] = {}
     for number, model in enumerate(models):
         rows = model.tidy(True, ci, level).itertuples()
@@ -125,7 +125,7 @@ def _in_natural_order(models: Sequence[Result], lines: list[Regressor]) -> list[
     return ordered
 
 
-def _axis_limits(rows: list[Any]) -> tuple[float, float]:
+def _axis_limits(rows: list[TidyRow]) -> tuple[float, float]:
     numbers = np.array([[1, 1, 1], *([row.estimate, row.conf_low, row.conf_high] for row in rows)])
     numbers[~((numbers > 0) & (numbers < np.inf))] = np.nan
     numbers = np.clip(numbers, 1 / _FARTHEST, _FARTHEST)
@@ -136,7 +136,7 @@ def _axis_limits(rows: list[Any]) -> tuple[float, float]:
 
 
 def _draw_ratio(
-    ax: Axes, row: Any, y: float, look: dict[str, Any], left: float, right: float
+    ax: Axes, row: TidyRow, y: float, look: style.Look, left: float, right: float
 ) -> None:
     colour, note, place = look["color"], "", 1.0
     if not 0 < row.estimate < np.inf:

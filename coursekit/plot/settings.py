@@ -1,7 +1,7 @@
 """The values of the predictors at which a curve is drawn."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from coursekit.analysis import dependence
 from coursekit.analysis.grids import (
     FEW_VALUES,
+    Value,
     few_values,
     given_values,
     is_category,
@@ -30,7 +31,7 @@ class Grid(NamedTuple):
     settings: pd.DataFrame
     groups: np.ndarray  # the number of each row's curve
     places: np.ndarray  # each row's place on the horizontal axis
-    held: dict[str, Any]
+    held: dict[str, Value]
     following: list[str]
     averaged: list[str]
 
@@ -50,7 +51,7 @@ def owner(models: Sequence[Result], name: object, argument: str) -> Design:
     raise unknown("predictor", name, known)
 
 
-def chosen_values(design: Design, name: str, at: Mapping[str, Any], smooth: bool) -> list[Any]:
+def chosen_values(design: Design, name: str, at: Mapping[str, object], smooth: bool) -> list[Value]:
     """Those that `at` gives; else every category, a fine grid, or a low, middle and high value."""
     if name in at:
         return _checked(design, name, at[name])
@@ -62,7 +63,7 @@ def chosen_values(design: Design, name: str, at: Mapping[str, Any], smooth: bool
     return np.linspace(distinct[0], distinct[-1], _POINTS).tolist()
 
 
-def positions(design: Design, name: str, values: Sequence[Any]) -> np.ndarray:
+def positions(design: Design, name: str, values: Sequence[Value | None]) -> np.ndarray:
     """Each fitted row's position in `values`, or -1."""
     return as_factor(design.frame[name]).with_levels(tuple(map(level_label, values))).codes
 
@@ -70,10 +71,10 @@ def positions(design: Design, name: str, values: Sequence[Any]) -> np.ndarray:
 def grid(
     model: Result,
     x: str,
-    along: list[Any],
+    along: list[Value],
     by: str | None,
-    groups: list[Any],
-    at: Mapping[str, Any],
+    groups: Sequence[Value | None],
+    at: Mapping[str, object],
     *,
     x_is_category: bool,
     average: bool,
@@ -117,12 +118,12 @@ def grid(
     )
 
 
-def _checked(design: Design, name: str, given: object) -> list[Any]:
+def _checked(design: Design, name: str, given: object) -> list[Value]:
     values = given_values(design, name, given, "at=")
     return values if is_category(design, name) else sorted(values)
 
 
-def _one_value(design: Design, name: str, given: Any) -> Any:
+def _one_value(design: Design, name: str, given: object) -> Value:
     values = _checked(design, name, given)
     if len(values) > 1:
         raise InputError(f"at= takes one value for {name}. To see several, use by=.")
@@ -136,7 +137,7 @@ def _column(design: Design, name: str) -> pd.Series:
     return pd.Series(values)
 
 
-def _typical(design: Design, name: str) -> Any:
+def _typical(design: Design, name: str) -> Value:
     if is_category(design, name):
         return pd.Series(design.weights).groupby(_column(design, name)).sum().idxmax()
     return float(quantiles(design, np.asarray(design.frame[name]), [0.5])[0])

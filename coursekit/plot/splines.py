@@ -1,7 +1,7 @@
 """How a spline's curve is put together."""
 
 import ast
-from typing import Any
+from collections.abc import Callable
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from coursekit.analysis.nesting import require_models
 from coursekit.design import bases
+from coursekit.design.bases import Knots
 from coursekit.design.design import Design
 from coursekit.design.expressions import Evaluator
 from coursekit.design.formula import Variable
@@ -62,7 +63,7 @@ def spline(
     style.caption(left, "The basis: one curve for each column.")
     if knots.size:
         for ax in (left, right):
-            dotted: dict[str, Any] = {"color": style.GREY, "linestyle": ":", "linewidth": 1.2}
+            dotted: style.Look = {"color": style.GREY, "linestyle": ":", "linewidth": 1.2}
             marks = ax.vlines(knots, 0, 1, transform=ax.get_xaxis_transform(), **dotted)
         style.legend(left, [(marks, "Knots")])
     return figure
@@ -84,27 +85,41 @@ def _knots(design: Design, variable: Variable) -> np.ndarray:
     return np.interp(knots[(knots >= distinct[0]) & (knots <= distinct[-1])], distinct, column)
 
 
-def _b_spline_knots(x: np.ndarray, weights: np.ndarray, *arguments: Any, **options: Any) -> Any:
-    splines: Any = bases.bs(x, weights, *arguments, **options)
-    return np.unique(splines.t)[1:-1]
+def _b_spline_knots(
+    x: np.ndarray,
+    weights: np.ndarray,
+    df: float | None = None,
+    knots: Knots | None = None,
+    degree: float = 3,
+    boundary: list[float] | None = None,
+) -> np.ndarray:
+    return np.unique(bases.bs(x, weights, df, knots, degree, boundary).t)[1:-1]
 
 
 def _natural_knots(
-    x: np.ndarray, weights: np.ndarray, df: Any = None, knots: Any = None, boundary: Any = None
-) -> Any:
+    x: np.ndarray,
+    weights: np.ndarray,
+    df: float | None = None,
+    knots: Knots | None = None,
+    boundary: list[float] | None = None,
+) -> np.ndarray:
     # A natural spline has the knots of a broken line with as many columns.
     return _b_spline_knots(x, weights, df, knots, 1, boundary)
 
 
-def _restricted_knots(x: np.ndarray, weights: np.ndarray, knots: Any = 5) -> Any:
-    return bases.harrell_knots(x, weights, int(knots)) if np.size(knots) == 1 else np.unique(knots)
-
-
-def _linear_knots(x: np.ndarray, weights: np.ndarray, knots: Any, marginal: Any = False) -> Any:
+def _restricted_knots(x: np.ndarray, weights: np.ndarray, knots: Knots = 5) -> np.ndarray:
+    if np.size(knots) == 1:  # their number
+        return bases.harrell_knots(x, weights, int(np.asarray(knots).item()))
     return np.unique(knots)
 
 
-_KNOTS: dict[Any, Any] = {
+def _linear_knots(
+    x: np.ndarray, weights: np.ndarray, knots: Knots, marginal: bool = False
+) -> np.ndarray:
+    return np.unique(knots)
+
+
+_KNOTS: dict[str | None, Callable[..., np.ndarray]] = {
     "ns": _natural_knots,
     "bs": _b_spline_knots,
     "rcs": _restricted_knots,

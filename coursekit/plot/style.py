@@ -3,7 +3,7 @@
 import io
 import textwrap
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib.pyplot as plt
@@ -33,8 +33,9 @@ _LINES = ("-", "--", "-.", ":")
 _MARKERS = ("o", "s", "^", "D", "v", "P")
 MOST_POINTS = 5_000
 WIDE = (10, 4.6)  # a figure with room for a legend beside it
+Look = dict[str, Any]  # matplotlib's keyword arguments, which it leaves untyped
 _LETTERS_AN_INCH = 9  # at the size of a tick's label
-STYLE: dict[Any, Any] = {
+STYLE: dict[Any, object] = {
     "figure.figsize": (8, 4.4),
     "figure.dpi": 100,
     "figure.constrained_layout.use": True,
@@ -53,12 +54,23 @@ R = TypeVar("R")
 
 
 def use_style() -> None:
-    """Give your own matplotlib and seaborn figures the course's large type and colours."""
+    """Give your own matplotlib and seaborn figures the course's large type and colours.
+
+    >>> import matplotlib.pyplot as plt
+    >>> with plt.rc_context():  # leave this out to keep the style for the whole notebook
+    ...     ck.plot.use_style()
+    ...     figure, ax = plt.subplots()
+    """
     plt.rcParams.update(STYLE)
 
 
 def show(description: str) -> None:
-    """Show the current figure in a notebook, with a description for those who cannot see it."""
+    """Show the current figure in a notebook, with a description for those who cannot see it.
+
+    >>> ax = ck.plot.counts(ck.load("horse_kicks")["deaths"])
+    >>> ck.plot.show("Half of the counts are zero, and none is above four.")
+    {...'Half of the counts are zero, and none is above four.'}
+    """
     from IPython.display import display
 
     figure, image = plt.gcf(), io.BytesIO()
@@ -91,7 +103,7 @@ def axes(ax: Axes | None, **figure_options: Any) -> Axes:
     return ax
 
 
-def look(number: int, **changes: Any) -> dict[str, Any]:
+def look(number: int, **changes: object) -> Look:
     """A series' colour, line and marker, so that colour is never the only difference."""
     options = {"color": COLOURS, "linestyle": _LINES, "marker": _MARKERS}
     return {name: choices[number % len(choices)] for name, choices in options.items()} | changes
@@ -113,23 +125,23 @@ def literal(text: object) -> str:
 
 def wrapped(text: str, letters: int) -> str:
     """On as few lines of that length as it takes, and those about equally long."""
-    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+    wrap = partial(textwrap.wrap, text, break_long_words=False, break_on_hyphens=False)
     if "\n" in text:
         return text
-    lines = len(textwrap.wrap(text, letters, **options))
-    while letters > 1 and len(textwrap.wrap(text, letters - 1, **options)) == lines > 1:
+    lines = len(wrap(letters))
+    while letters > 1 and len(wrap(letters - 1)) == lines > 1:
         letters -= 1
-    return textwrap.fill(text, letters, **options)
+    return "\n".join(wrap(letters))
 
 
 def inches_wide(ax: Axes) -> float:
     return ax.get_window_extent().width / ax.figure.dpi
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = None) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[object, str]], title: str | None = None) -> None:
     """A legend that covers no data: beside a wide plot, and under a narrow one."""
     handles, labels = zip(*entries, strict=True)
-    options: dict[str, Any] = {"alignment": "left", "title_fontsize": 13, "borderaxespad": 0}
+    options: Look = {"alignment": "left", "title_fontsize": 13, "borderaxespad": 0}
     if inches_wide(ax) >= 6:
         letters, corner, gap = 20, (1, 1), (0.15, 0.0)
     else:

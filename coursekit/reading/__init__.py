@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from coursekit.errors import InputError, listing, unknown
 from coursekit.reading.cells import is_text
 from coursekit.reading.delimited import read_delimited
 from coursekit.reading.labelled import READSTAT, read_r, read_statistical, suffix
-from coursekit.reading.options import Options
+from coursekit.reading.options import Marker, Missing, Options
 from coursekit.reading.workbook import read_workbook
 from coursekit.rows import Source, traced_index
 
@@ -46,7 +45,7 @@ def read(
     names: Sequence[str] = (),
     separator: str | None = None,
     decimal: str | None = None,
-    missing: Any = None,
+    missing: Missing = None,
     text: Sequence[str] = (),
     codes: Sequence[str] = (),
     encoding: str | None = None,
@@ -66,6 +65,13 @@ def read(
     text: columns of a text file or workbook to keep as text.
     codes: labelled columns to keep as their codes.
     encoding: of text that is not in UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+
+    >>> visits = pd.DataFrame({"clinic": ["North", "South"], "visits": [3, -99]})
+    >>> visits.to_csv("visits.csv", sep=";", index=False)
+    >>> ck.read("visits.csv", missing=[-99])
+      clinic  visits
+    0  North     3.0
+    1  South     NaN
     """
     file = _locate(path)
     options = Options(
@@ -112,7 +118,7 @@ def _locate(path: str | PathLike[str]) -> Path:
     return file
 
 
-def _finish(column: pd.Series, missing: list[Any] | None) -> pd.Series:
+def _finish(column: pd.Series, missing: list[Marker] | None) -> pd.Series:
     """Blank the declared missing values, and hold whole numbers as integers."""
     if missing and column.dtype.kind in "if":
         column = column.mask(column.isin(pd.to_numeric(missing, errors="coerce")))

@@ -5,8 +5,9 @@ The index of every Series here is the line in the file.
 
 import re
 import unicodedata
-from datetime import date
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from datetime import date, time, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ import pandas as pd
 from coursekit.errors import InputError
 from coursekit.reading.options import Options
 
+Cell = str | float | date | time | timedelta
 ALWAYS_MISSING = {"", ".", "NaN", "nan", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
 # Missing among numbers, but possible levels among words. "None" and "-" may mean a count of 0.
 MAYBE_MISSING = {"NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NULL", "null"}
@@ -44,11 +46,11 @@ class Clues(NamedTuple):
     markers: frozenset[str] = frozenset()
 
 
-def tidy(cell: Any) -> Any:
+def tidy(cell: Cell) -> Cell:
     return unicodedata.normalize("NFC", cell).strip() if isinstance(cell, str) else cell
 
 
-def is_number(cell: Any) -> bool:
+def is_number(cell: Cell) -> bool:
     if isinstance(cell, str):
         return bool(NUMBER["."].fullmatch(cell) or NUMBER[","].fullmatch(cell))
     return isinstance(cell, int | float | np.number) and not isinstance(cell, bool)
@@ -58,10 +60,12 @@ def is_text(column: pd.Series) -> bool:
     return bool(pd.api.types.infer_dtype(column) == "string")
 
 
-def to_numbers(cells: list[Any], decimal: str) -> np.ndarray:
+def to_numbers(cells: Sequence[Cell], decimal: str) -> np.ndarray:
     thousands = "," if decimal == "." else "."
     plain = str.maketrans(decimal + "−", ".-", thousands + _GAPS)
-    return np.array([float(c.translate(plain) if isinstance(c, str) else c) for c in cells])
+    return np.array(
+        [c.translate(plain) if isinstance(c, str) else c for c in cells], object
+    ).astype(float)
 
 
 def _are_labels(words: list[str]) -> bool:
@@ -89,11 +93,11 @@ class _Column:
         if self.decimals and _are_labels(self.words):
             self.decimals, self.verbatim = [], True
 
-    def place(self, cell: Any) -> str:
+    def place(self, cell: Cell) -> str:
         line = self.lines[np.argmax(self.codes == self.distinct.index(cell))]
         return f"{cell!r} in column {self.name!r} on line {line}"
 
-    def spread(self, meanings: dict[Any, Any], dtype: Any) -> pd.Series:
+    def spread(self, meanings: Mapping[Cell, object], dtype: object) -> pd.Series:
         distinct = pd.array([*(meanings.get(c, np.nan) for c in self.distinct), np.nan], dtype)
         return pd.Series(distinct.take(self.codes), self.lines, copy=False)
 
@@ -153,7 +157,7 @@ class _Column:
         return True
 
 
-def spelling(cell: Any) -> str:
+def spelling(cell: Cell) -> str:
     """A workbook's cell as text: it holds the year 2020 as 2020.0."""
     return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from coursekit.design.columns import level_label
 from coursekit.errors import listing
@@ -88,7 +89,7 @@ def _pairs(pair: Any) -> dict[str, Any]:
     return found
 
 
-def _r_columns(name: str, values: Any) -> dict[str, Any]:
+def _r_columns(name: str, values: ArrayLike) -> dict[str, ArrayLike]:
     """A column may be a matrix, as scale() and poly() leave."""
     if getattr(values, "ndim", 1) == 1:
         column = pd.Series(values)
@@ -97,13 +98,13 @@ def _r_columns(name: str, values: Any) -> dict[str, Any]:
     return {name if matrix.shape[1] == 1 else f"{name}.{i + 1}": matrix[i] for i in matrix}
 
 
-def _factor(codes: Any, attributes: Mapping[str, Any]) -> pd.Categorical:
+def _factor(codes: np.ndarray, attributes: Mapping[str, Any]) -> pd.Categorical:
     levels = ["<NA>" if level is None else level for level in attributes["levels"].tolist()]
     is_ordered = "ordered" in attributes["class"]
     return pd.Categorical.from_codes(np.ma.filled(codes, 0) - 1, levels, is_ordered)
 
 
-def _without_missing_codes(values: Any, attributes: Mapping[str, Any]) -> pd.Series:
+def _without_missing_codes(values: ArrayLike, attributes: Mapping[str, Any]) -> pd.Series:
     column = pd.Series(values)
     if "na_range" in attributes:
         column = column.mask(column.between(*np.asarray(attributes["na_range"])))
@@ -123,7 +124,7 @@ _R_CLASSES = {
 def _label(
     data: pd.DataFrame,
     labels: Mapping[str, str | None],
-    value_labels: dict[str, dict[Any, str]],
+    value_labels: dict[str, dict[float | str, str]],
     options: Options,
 ) -> pd.DataFrame:
     """A column becomes categorical only if every value in it has a label."""

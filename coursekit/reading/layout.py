@@ -2,20 +2,29 @@
 
 import re
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from coursekit.errors import InputError, plural
-from coursekit.reading.cells import MARKERS, Clues, interpret, is_number, is_text, spelling, tidy
+from coursekit.reading.cells import (
+    MARKERS,
+    Cell,
+    Clues,
+    interpret,
+    is_number,
+    is_text,
+    spelling,
+    tidy,
+)
 from coursekit.reading.options import Options
 
 HEAD = 200  # lines that are searched for the headings
 _TOTAL = re.compile(r"(grand |sub-?)?totals?\b.{0,20}|.{0,30} total|sum|mean|average|all", re.I)
 
 
-def find_header(head: list[list[Any]], options: Options) -> int:
+def find_header(head: Sequence[Sequence[Cell]], options: Options) -> int:
     """The first line with a heading over every column in use, row names aside."""
     filled = [{i for i, cell in enumerate(row) if tidy(cell) != ""} for row in head]
     if not any(filled):
@@ -52,7 +61,7 @@ def data_lines(header: int, options: Options) -> tuple[int, int | None]:
     return first, last
 
 
-def name_columns(head: list[list[Any]], header: int, options: Options) -> list[str]:
+def name_columns(head: Sequence[Sequence[Cell]], header: int, options: Options) -> list[str]:
     """One name for each position in the grid, empty where there is no heading."""
     found = [" ".join(spelling(tidy(c)).split()) for c in head[header - 1]] if header else []
     table = head[max(header - 1, 0) :]
@@ -96,15 +105,15 @@ def extract(grid: pd.DataFrame, names: list[str], options: Options, clues: Clues
     return data
 
 
-def _is_filled(cell: Any) -> bool:
+def _is_filled(cell: Cell) -> bool:
     return not pd.isna(cell) and tidy(cell) != ""
 
 
-def _is_word(cell: Any) -> bool:
+def _is_word(cell: Cell) -> bool:
     return isinstance(cell, str) and tidy(cell) not in MARKERS and not is_number(tidy(cell))
 
 
-def _stray(table: pd.DataFrame, position: int, cell: Any, what: str, rest: pd.Index) -> InputError:
+def _stray(table: pd.DataFrame, position: int, cell: Cell, what: str, rest: pd.Index) -> InputError:
     lines = table.index
     return InputError(
         f"Line {lines[position]}, with {spelling(cell)!r}, looks like {what}. Add "
@@ -143,7 +152,7 @@ def _refuse_footnotes(table: pd.DataFrame) -> None:
 
 
 def _total_label(row: pd.Series) -> str | None:
-    return next((c for c in row if isinstance(c, str) and _TOTAL.fullmatch(tidy(c))), None)
+    return next((c for c in row if isinstance(c, str) and _TOTAL.fullmatch(str(tidy(c)))), None)
 
 
 def _refuse_totals(table: pd.DataFrame, data: pd.DataFrame) -> None:

@@ -1,16 +1,24 @@
 """What the caller of `read` has settled, checked once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar, cast
 
 from coursekit.errors import InputError, listing, require_choice, unknown
 
+# The values that mean missing: in every column, or by column.
+Marker = str | float
+Missing = Sequence[Marker] | Mapping[str, Sequence[Marker]] | None
+T = TypeVar("T")
 
-def as_list(value: Any) -> list[Any]:
+
+def as_list(value: Iterable[T] | None) -> list[T]:
+    """A caller may give one value where a list is expected."""
     if value is None:
         return []
-    return list(value) if hasattr(value, "__iter__") and not isinstance(value, str) else [value]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [cast(T, value)]
 
 
 @dataclass
@@ -22,7 +30,7 @@ class Options:
     names: Sequence[str]
     separator: str | None
     decimal: str | None
-    missing: Any
+    missing: Missing
     text: Sequence[str]
     codes: Sequence[str]
     encoding: str | None
@@ -40,7 +48,7 @@ class Options:
         if rows and not (len(rows) == 2 and 0 < rows[0] <= rows[1]):
             raise InputError(f"rows={self.rows!r} must give the first and last line of data.")
 
-    def missing_in(self, name: str) -> list[Any] | None:
+    def missing_in(self, name: str) -> list[Marker] | None:
         """The values declared missing in this column; None if the caller has not said."""
         given = self.missing.get(name) if isinstance(self.missing, Mapping) else self.missing
         return None if given is None else as_list(given)

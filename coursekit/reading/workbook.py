@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import pandas as pd
 
 from coursekit.reading import layout
-from coursekit.reading.cells import Clues
+from coursekit.reading.cells import Cell, Clues
 from coursekit.reading.options import Options
 
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -48,7 +48,7 @@ def _repacked(path: Path) -> io.BytesIO:
     return io.BytesIO(repacked.getvalue())
 
 
-def _cells(book: Any, title: str, path: Path) -> list[list[Any]]:
+def _cells(book: Any, title: str, path: Path) -> list[list[Cell]]:
     is_ods = path.suffix.lower() == ".ods"
     # Older releases, such as conda-forge's, load merged cells without being asked.
     must_ask = "load_merged_cells" in signature(book.get_sheet_by_name).parameters
@@ -76,7 +76,7 @@ def _ods_merges(path: Path, title: str) -> Iterator[tuple[tuple[int, int], tuple
         top += int(row.get(f"{_ODF}number-rows-repeated", 1))
 
 
-def _is_notes(cells: list[list[Any]]) -> bool:
+def _is_notes(cells: list[list[Cell]]) -> bool:
     """A single column of sentences is a sheet of notes."""
     rows = ([cell for cell in row if cell != ""] for row in cells)
     return all(len(row) == 1 and isinstance(row[0], str) for row in rows if row)

@@ -37,7 +37,12 @@ class Maths:
 
 @dataclass(frozen=True, repr=False)
 class Equation:
-    """Shows typeset in a notebook and as text elsewhere."""
+    """Shows typeset in a notebook and as text elsewhere.
+
+    >>> ck.fit("deaths ~ 1", ck.load("horse_kicks")).equation()
+    deaths ~ Poisson(μ)
+     log μ = β0
+    """
 
     lines: list[tuple[Maths, Maths]]  # aligned where the two halves meet
 
@@ -46,12 +51,20 @@ class Equation:
         return "\n".join(f"{left.text:>{width}} {right.text}" for left, right in self.lines)
 
     def to_latex(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
-        """An `aligned` block (amsmath), to go inside any display; also saved to `path` if given."""
+        """An `aligned` block (amsmath), to go inside any display; also saved to `path` if given.
+
+        >>> "aligned" in ck.fit("deaths ~ 1", ck.load("horse_kicks")).equation().to_latex()
+        True
+        """
         body = " \\\\\n".join(f"{left.latex} &{right.latex}" for left, right in self.lines)
         return exported(f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}", path, overwrite)
 
     def to_markdown(self, path: str | Path | None = None, *, overwrite: bool = False) -> str:
-        """The equation between `$$` signs, also saved to `path` if one is given."""
+        """The equation between `$$` signs, also saved to `path` if one is given.
+
+        >>> ck.fit("deaths ~ 1", ck.load("horse_kicks")).equation().to_markdown()[:2]
+        '$$'
+        """
         return exported(f"$$\n{self.to_latex()}\n$$", path, overwrite)
 
     def _repr_latex_(self) -> str:
@@ -72,7 +85,10 @@ def equation(model: Result, estimates: bool) -> Equation:
             if position and len(right.text) + len(term.text) > _LINE_LENGTH:
                 lines.append((left, right))
                 left, right = Maths("", ""), Maths(" ", r"\quad{}")
-            right += _symbols(f" {sign} " if position else " −" if sign == "−" else " ") + term
+            if position:
+                right += _symbols(f" {sign} ") + term
+            else:
+                right += _symbols(" −" if sign == "−" else " ") + term
         lines.append((left, right))
     lines += _group_lines(model, estimates)
     constant = dispersion_parameter(model) if family.has_likelihood else ("φ", model.dispersion)
@@ -85,7 +101,8 @@ def _group_lines(model: Result, estimates: bool) -> Iterator[tuple[Maths, Maths]
     """Each random effect's distribution."""
     effects = _effects(model)
     for (number, effect, _), sd in zip(effects, standard_deviations(model), strict=True):
-        spread = _number(sd) if estimates else _indexed("σ", number if len(effects) > 1 else None)
+        symbol = _indexed("σ", number if len(effects) > 1 else None)
+        spread = _number(sd) if estimates else symbol
         yield (
             effect,
             _symbols("~ Normal(0, ")

@@ -107,7 +107,8 @@ class Table:
     def to_docx(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Save the title, the table as shown and its notes as a Word document.
 
-        >>> ck.datasets().to_docx("data sets.docx")  # doctest: +SKIP
+        >>> ck.datasets().to_docx("data sets.docx")
+        Saved to ...data sets.docx
         """
         from coursekit.tables.formats.word import as_docx  # slow to import
 
@@ -119,7 +120,8 @@ class Table:
 
         A cell that shows one number holds that number, rounded as shown. All else is text.
 
-        >>> ck.datasets().to_excel("data sets.xlsx")  # doctest: +SKIP
+        >>> ck.datasets().to_excel("data sets.xlsx")
+        Saved to ...data sets.xlsx
         """
         from coursekit.tables.formats.excel import as_xlsx  # slow to import
 
