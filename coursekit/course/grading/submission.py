@@ -108,7 +108,7 @@ def read_submission(name: str, opened: Opened, given: Notebook, written: set[str
             question = _about(known).get("question", question)
         is_own = source not in given_sources
         submission.has_outputs |= bool(_part(cell, "outputs", list))
-        if is_own and question in written:
+        if is_own and question in written and cell.get("id") != "progress":
             pieces[question] += _pieces(cell, source)
         if is_own and cell.get("cell_type") == "code":
             typed.update(re.findall(r"""ck\.check\(\s*["']([\w-]+)""", source))
