@@ -84,7 +84,7 @@ def calibration(
     ax.set_ylabel(literal(style.wrapped(f"Observed {what}", 28)))
     style.number_ticks(ax.xaxis)
     style.number_ticks(ax.yaxis)
-    sentences = [f"{'Fitted' if data is None else 'Given'} rows, grouped by their predictions."]
+    sentences = [f"{'Fitted rows' if data is None else 'Rows'} grouped by their predictions."]
     if has_bars:
         sentences.append(f"{percent(level)} intervals, for independent rows.")
     if left_out := max(result.left_out for result in results):

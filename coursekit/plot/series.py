@@ -138,9 +138,7 @@ def time_series(
         # A time with no drawn neighbour would not show as a line or a band.
         shown = np.r_[False, np.isfinite(estimate), False]
         alone = shown[1:-1] & ~shown[:-2] & ~shown[2:]
-        look = style.look(
-            number, linewidth=1 if is_long else 1.8, marker="s" if alone.any() else ""
-        )
+        look = style.look(number, linewidth=1.8, marker="s" if alone.any() else "")
         marks += ax.plot(times, estimate, markevery=alone.tolist(), **look)
     top = np.nanmax([observed, *(totals[0] / sizes for totals in curves.values())])
     if level is not None:
