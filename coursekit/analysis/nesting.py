@@ -79,6 +79,7 @@ def nesting(small: Result, large: Result) -> Nesting:
         if not np.array_equal(values[order], large.design.known[name]):
             raise _not_nested(f"their {name} differ")
     _require_columns_inside(small, large, order)
+    added_effects = _added_effects(small, large, order)
     edges = [step for step in steps if step.is_boundary]
     if len(edges) == 2:
         raise InputError(
@@ -92,7 +93,7 @@ def nesting(small: Result, large: Result) -> Nesting:
                 f"Without {lacking} the {edge.part} part's slopes have no meaning, so the usual "
                 f'p-value is wrong. Test against {edge.part}="~ 1", or use ck.compare for the AICs.'
             )
-    return Nesting(order, len(edges) + _added_effects(small, large, order))
+    return Nesting(order, len(edges) + added_effects)
 
 
 def _steps_down(large: Family, small: Family) -> list[Submodel] | None:

@@ -20,6 +20,9 @@ from coursekit.result import Result
 from coursekit.working import working
 
 _ROWS_AT_ONCE = 5_000
+# Past these, an interval spans many powers of ten, and is not worked out.
+_MOST_NOISE = 3.0
+_LARGEST_LOG_MEAN = 30.0
 
 
 class Score(NamedTuple):
@@ -54,16 +57,17 @@ def prediction_interval(
 
     limits = np.full((len(means), 2), np.nan)
     # Rows with alike noise go together, since the sharpest sets how finely it is summed.
-    usable = np.flatnonzero(np.isfinite(at["noise"]) & ~np.isnan(means))
+    usable = np.flatnonzero((at["noise"] <= _MOST_NOISE) & (means < _LARGEST_LOG_MEAN))
     usable = usable[np.argsort(np.asarray(at["noise"])[usable])]
     mixture = Mixture(result.solution.family)
     for some in np.split(usable, range(_ROWS_AT_ONCE, len(usable), _ROWS_AT_ONCE)):
         for side, chance in enumerate((1 - tail, tail) if len(some) else ()):
             limits[some, side] = mixture.upper_quantile(chance, on_rows(at, some))
+    limits[np.isneginf(rows.log_denominators)] = 0
     warn_if_open(np.isnan(means), rows.index)
-    labels = ["for a new count", *([GROUP_CHOICES[new.groups]] if new.groups else [])]
+    labels = ["new count", *([GROUP_CHOICES[new.groups]] if new.groups else [])]
     if result.is_overdispersed:
-        labels.append("too narrow (the counts are overdispersed)")
+        labels.append("too narrow")
     estimates = np.where(means < -100, 0, np.exp(means))
     table = pd.DataFrame(new.spread_out(np.column_stack([estimates, limits])), new.index, COLUMNS)
     return table.rename_axis(columns=", ".join(labels))

@@ -105,7 +105,7 @@ def build_design(
         y=y,
         weights=weights / weights.mean() if request.is_survey else weights,
         known=known,
-        sampling=sampling.on_rows(selection.used, index, request.correlation, request.lags),
+        sampling=sampling.on_rows(selection.used, index, request),
         codings={part: coding for part, (coding, _) in learned.items()},
         parts={part: predictor for part, (_, predictor) in learned.items()},
         groups=groups,

@@ -199,6 +199,8 @@ def _is_mostly_numbers(codes: np.ndarray, distinct: list[Any], labels: list[str]
     """Whether half of the different values, or half of the rows, look like numbers."""
     looks = map(_LIKE_NUMBER.fullmatch, labels)
     alike = np.array([bool(m) or is_number(v) for m, v in zip(looks, distinct, strict=True)], bool)
+    if not alike.any() and all(labels) and codes.max(initial=-1) >= 0:
+        return False
     sizes = _sizes(codes, labels)
     present = sizes > 0
     return bool(2 * alike[present].sum() >= present.sum() or 2 * sizes[alike].sum() >= sizes.sum())

@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -42,6 +42,7 @@ _OPERATORS: dict[type, Callable[..., Value]] = {
     ast.GtE: partial(compare, np.greater_equal),
 }
 Frame = Mapping[str, Values]
+_signature = lru_cache(maxsize=128)(inspect.signature)
 
 
 class _NotFiniteError(Exception):
@@ -268,6 +269,6 @@ def _bind(
     name: str, function: Callable[..., object], arguments: list[Value], options: dict[str, Value]
 ) -> inspect.BoundArguments:
     try:
-        return inspect.signature(function).bind(*arguments, **options)
+        return _signature(function).bind(*arguments, **options)
     except TypeError as error:
         raise ValueError(f"the arguments of {name}() do not fit ({error})") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,7 @@ class Grouping:
 
     def labels(self) -> list[str]:
         """Each group's name. A nested one is called "inner in outer"."""
-        factors = [as_factor(values) for values in self.keys.values()]
+        factors = self._labelled_keys.values()
         columns = [[factor.levels[code] for code in factor.codes] for factor in factors]
         return [_joined(parts, " in " in self.name) for parts in zip(*columns, strict=True)]
 
@@ -74,12 +75,14 @@ class Grouping:
         return codes.max() + 1 == self.count == combined_codes([self.codes, codes]).max() + 1
 
     def read_keys(self, data: pd.DataFrame, advice: str = "") -> dict[str, Column]:
-        return {n: read_like(select(data, n, advice), known) for n, known in self.keys.items()}
+        return {
+            n: read_like(select(data, n, advice), known) for n, known in self._labelled_keys.items()
+        }
 
     def find(self, keys: Mapping[str, Values], index: pd.Index) -> np.ndarray:
         """The fitted group of each new row."""
         codes = combined_codes(
-            [np.concatenate([_numbers(self.keys[n]), _numbers(keys[n])]) for n in self.keys]
+            [np.concatenate([self._labelled_keys[n].codes, _numbers(keys[n])]) for n in self.keys]
         )[self.count :]
         is_new = codes >= self.count
         if is_new.any():
@@ -94,6 +97,10 @@ class Grouping:
             )
         return codes
 
+    @cached_property
+    def _labelled_keys(self) -> dict[str, Factor]:
+        return {name: as_factor(values) for name, values in self.keys.items()}
+
 
 def separate_group_terms(text: str, headings: tuple[str, ...]) -> tuple[str, list[GroupTerm]]:
     """A right-hand side without its group terms, and those terms."""
@@ -106,7 +113,7 @@ def separate_group_terms(text: str, headings: tuple[str, ...]) -> tuple[str, lis
         if not found:
             rest.append(piece)
         elif removed:
-            rest.append(" - ".join(["1", *removed]))
+            rest.append(" ".join(f"- {term}" for term in removed))
         terms += found
     return " + ".join(rest) or "1", list(dict.fromkeys(terms))
 

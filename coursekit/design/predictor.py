@@ -10,6 +10,7 @@ from scipy import linalg
 from coursekit.design.coding import Regressor
 
 ROWS_IN_CACHE = 8192
+_WELL_CONDITIONED = 1e5  # Cholesky then loses under five digits of orthogonality
 _ALIAS_TOLERANCE = 1e-11  # that of R's glm
 
 
@@ -146,10 +147,28 @@ def _triangle(matrix: np.ndarray) -> np.ndarray:
     return triangles[0] if len(blocks) == 1 else _triangle(np.vstack(triangles))
 
 
+def _cholesky_triangle(matrix: np.ndarray) -> np.ndarray | None:
+    """The same triangle in a fraction of the time, if the columns are far from collinear."""
+    with np.errstate(all="ignore"):
+        gram = matrix.T @ matrix
+        lengths = np.sqrt(gram.diagonal())
+        cosines = gram / lengths / lengths[:, None]
+    if not np.isfinite(cosines).all() or lengths.min() < 1e-100:
+        return None
+    sizes = np.linalg.eigvalsh(cosines)
+    if sizes[0] * _WELL_CONDITIONED < sizes[-1]:
+        return None
+    return np.linalg.cholesky(cosines).T * lengths
+
+
 def _independent_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
     """Keep each column that the earlier ones do not span, as R does; and their QR triangle."""
     kept = list(range(matrix.shape[1]))
-    triangle = _triangle(matrix) if kept else np.empty((0, 0))
+    if not kept:
+        return kept, np.empty((0, 0))
+    if (triangle := _cholesky_triangle(matrix)) is not None:
+        return kept, triangle
+    triangle = _triangle(matrix)
     lengths = np.linalg.norm(triangle, axis=0)
     while True:
         new_share = np.abs(np.diag(triangle))

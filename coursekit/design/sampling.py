@@ -1,6 +1,7 @@
 """How the rows are related: their clusters, the strata of a survey, and their order in time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,18 +16,19 @@ from coursekit.design.columns import (
     read_column,
     select,
 )
+from coursekit.design.request import Request
 from coursekit.errors import InputError, listing
 from coursekit.rows import row_name
 
 
 @dataclass(frozen=True, eq=False)
 class Strata:
-    """The strata of a survey. Its units are the clusters or, without those, the rows."""
+    """The strata of a survey: one or more. Its units are the clusters, or else the rows."""
 
     of_units: np.ndarray  # the stratum of each unit that has a row in the fit
     sizes: np.ndarray  # the units sampled in each stratum, with a row in the fit or not
 
-    @property
+    @cached_property
     def count(self) -> int:
         """Those that have a row in the fit."""
         return len(np.unique(self.of_units))
@@ -65,13 +67,11 @@ class SamplingColumns:
     def missing(self) -> dict[str, np.ndarray]:
         return {self.names[argument]: column.missing for argument, column in self.columns.items()}
 
-    def on_rows(
-        self, used: np.ndarray, index: pd.Index, correlation: str | None, lags: int | None
-    ) -> Sampling:
+    def on_rows(self, used: np.ndarray, index: pd.Index, request: Request) -> Sampling:
         clusters = self._clusters(used) if "cluster" in self.columns else None
-        strata = self._strata(used, clusters) if "strata" in self.columns else None
+        strata = self._strata(used, clusters) if request.is_survey else None
         times = self._times(used, clusters, index) if "time" in self.columns else None
-        return Sampling(clusters, strata, times, correlation, lags)
+        return Sampling(clusters, strata, times, request.correlation, request.lags)
 
     def _codes(self, arguments: list[str], rows: np.ndarray) -> np.ndarray:
         values = [self.columns[a].values[rows] for a in arguments if a in self.columns]
@@ -88,15 +88,17 @@ class SamplingColumns:
 
     def _strata(self, used: np.ndarray, clusters: np.ndarray | None) -> Strata:
         # A unit whose rows all lack a value was still sampled, and its total of zero counts.
-        sampled = ~np.logical_or.reduce(list(self.missing.values()))
-        labels = as_factor(self.columns["strata"].values[sampled])
+        sampled = ~np.logical_or.reduce([np.zeros(len(used), bool), *self.missing.values()])
+        labels = Factor(np.zeros(sampled.sum(), np.intp), ("",))
+        if "strata" in self.columns:
+            labels = as_factor(self.columns["strata"].values[sampled])
         strata = labels.codes
         if clusters is not None:
             strata = _one_for_each(self._codes(["strata", "cluster"], sampled), strata)
         sizes = np.bincount(strata, minlength=len(labels.levels))
         of_rows = labels.codes[used[sampled]]
         lonely = np.intersect1d(np.flatnonzero(sizes == 1), of_rows)
-        if len(lonely):
+        if len(lonely) and "strata" in self.columns:
             unit = "row" if clusters is None else "cluster"
             raise InputError(
                 f"In {self.names['strata']!r}, a stratum has one {unit} only: "
@@ -138,7 +140,7 @@ def _read_times(series: pd.Series) -> Column:
     """Numbers in the order of the times, which may be numbers, dates or ordered categories."""
     dtype = series.dtype
     is_ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
-    if not (is_ordered or dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype)):
+    if not (is_ordered or dtype.kind in "iumM" or isinstance(dtype, pd.PeriodDtype)):
         if types.is_numeric_dtype(dtype) or pd.to_numeric(series, errors="coerce").notna().any():
             return read_column(series, "number")
         try:

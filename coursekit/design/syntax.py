@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from coursekit.errors import InputError
@@ -107,17 +108,20 @@ def unreadable(text: str) -> InputError:
 
 def _without_marks(text: str) -> str:
     """The text with a letter for each vowel sign, accent or joiner, which `\\w` does not match."""
+    if text.isascii():
+        return text
     return "".join("a" if unicodedata.category(c) in ("Mn", "Mc", "Cf") else c for c in text)
 
 
-def _tokens(text: str) -> list[Token]:
+@lru_cache(maxsize=512)
+def _tokens(text: str) -> tuple[Token, ...]:
     tokens = []
     for match in _TOKEN.finditer(_without_marks(text)):
         word = text[match.start() : match.end()]
         tokens.append(Token(str(match.lastgroup), _SPELLINGS.get(word, word), *match.span()))
     if sum(map(_change_in_depth, tokens)):
         raise InputError(f"The brackets in {text!r} do not pair up. Add or remove one.")
-    return tokens
+    return tuple(tokens)
 
 
 def _change_in_depth(token: Token) -> int:

@@ -30,7 +30,8 @@ class OutOfTrials(Kernel):
         return at["trials"] * self.chances(at)[0]
 
     def log_mean(self, at: Linear) -> np.ndarray:
-        return np.log(at["trials"]) + log_expit(at["count"])
+        with np.errstate(divide="ignore"):  # a new row may have no trials
+            return np.log(at["trials"]) + log_expit(at["count"])
 
     def mean_slope(self, at: Linear) -> np.ndarray:
         p, q = self.chances(at)

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from coursekit.errors import InputError
 from coursekit.families.parameters import (
     MEAN,
     Curvatures,
@@ -24,6 +25,7 @@ from coursekit.families.parameters import (
 )
 
 _CELLS_AT_ONCE = 200_000
+_MOST_TERMS = 1_000_000
 _FAR = 12  # standard deviations
 
 
@@ -123,6 +125,11 @@ class Kernel(ABC):
 
     def _total_probability(self, start: np.ndarray, end: np.ndarray, at: Linear) -> np.ndarray:
         """P(start <= Y <= end) for each row."""
+        if (end - start).max(initial=0) > _MOST_TERMS:
+            raise InputError(
+                f"The tails of a {self.title} are added up count by count, for at most "
+                f"{_MOST_TERMS:,} counts a row. These counts vary more: use another family."
+            )
         totals, done = np.zeros(len(end)), 0
         rows = np.flatnonzero(start <= end)
         while len(rows):

@@ -14,6 +14,7 @@ _REACH = 6.0  # standard deviations of the noise
 _WIDEST_SPACING = 1.0  # at which the trapezoid rule is still good to eight digits
 _SLIGHT = 0.1  # noise this much narrower than the integrand needs only two points
 _MOST_POINTS = 4001
+_MOST_FOR_TAILS = 2_500  # of a count; a tail is then nearly a step, and finer points gain little
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ class Mixture(Distribution):
         return _log_sum(share + self.family.log_pmf(y, near) for share, near in points)
 
     def above(self, y: Numbers, at: Linear) -> np.ndarray:
-        terms = (np.exp(share) * self.family.above(y, near) for share, near in _points(at, y))
+        terms = (
+            np.exp(share) * self.family.above(y, near)
+            for share, near in _points(at, np.minimum(y, _MOST_FOR_TAILS))
+        )
         return sum(terms, np.zeros(np.shape(at["count"])))
 
 

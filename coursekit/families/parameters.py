@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 Numbers = np.ndarray | float  # a value for each row, or one for all of them
 # Each parameter's linear predictor, by the name of its part: "count", "zero" or "dispersion".
@@ -41,8 +40,7 @@ class Parameter:
     meaning: str = ""
 
     def value(self, linear: Numbers) -> np.ndarray:
-        inverse_link = np.exp if self.link == "log" else expit
-        return inverse_link(self.sign * linear)
+        return np.exp(self.sign * linear) if self.link == "log" else expit(self.sign * linear)
 
 
 MEAN = Parameter("count", "mu", "μ", "log", longest_step=5.0)
@@ -54,7 +52,12 @@ THETA = Parameter(
 
 def finite_exp(linear: Numbers) -> np.ndarray:
     """exp, held short of 0 and infinity, so that a diverging predictor gives no NaN."""
-    return np.exp(np.minimum(np.maximum(linear, -_LARGEST_LOG), _LARGEST_LOG))
+    return np.exp(np.asarray(linear).clip(-_LARGEST_LOG, _LARGEST_LOG))
+
+
+def expit(x: Numbers) -> np.ndarray:
+    """SciPy's expit, several times faster."""
+    return 1 / (1 + np.exp(np.minimum(-x, 700)))
 
 
 def log_expit(x: Numbers) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import expit
 
 from coursekit.families.family import Family, Submodel
 from coursekit.families.parameters import (
@@ -11,6 +10,7 @@ from coursekit.families.parameters import (
     Linear,
     Numbers,
     Parameter,
+    expit,
     log_expit,
     pair,
 )

@@ -14,6 +14,8 @@ from coursekit.families.family import Family
 from coursekit.families.parameters import Derivatives, Numbers
 
 NEGLIGIBLE = 1e-7
+_NEGLIGIBLE_MOVE = 5e-5  # of a typical row's predictor, and so of a variance in proportion
+_MANY_ROWS = 50_000
 _SMALLEST_SHARE = 1e-7  # of the total; times NEGLIGIBLE, this is lost in its rounding error
 
 
@@ -56,8 +58,6 @@ class Likelihood:
     weights: np.ndarray
     parts: Mapping[str, Predictor]
     known: Mapping[str, np.ndarray]
-    # The search may stop when no coordinate would move by more than this.
-    negligible_step = 0.0
 
     def for_family(self, family: Family) -> Self:
         """The same rows and columns, for a family with these parameters or fewer."""
@@ -181,6 +181,15 @@ class Likelihood:
             name: np.abs(first[name]) + np.abs(second[name, name]) > NEGLIGIBLE * self.unit
             for name in self.parts
         }
+
+    def is_negligible(self, step: np.ndarray) -> bool:
+        """Whether a step can be taken without working out the derivatives again."""
+        if (
+            len(self.y) < _MANY_ROWS
+        ):  # one more pass is then cheap, and gives the errors more digits
+            return False
+        reach, length = max(p.longest_row for p in self.parts.values()), np.linalg.norm(step)
+        return bool(length < _NEGLIGIBLE_MOVE and reach * length < 20 * _NEGLIGIBLE_MOVE)
 
     def safe_share(self, point: Point, step: np.ndarray) -> float:
         """How much of a step can be taken without moving any predictor too far."""

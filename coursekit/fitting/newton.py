@@ -43,8 +43,7 @@ def climb(
             break
         step = bounded_step(point, free)
         gain = point.gradient @ step / likelihood.unit
-        is_short = gain < _SMALL_GAIN and np.abs(step).max(initial=0) < likelihood.negligible_step
-        if gain < tolerance or is_short:
+        if gain < tolerance or (gain < _SMALL_GAIN and likelihood.is_negligible(step)):
             return Climb(point, converged=True)
         step *= likelihood.safe_share(point, step)
         for _ in range(40):

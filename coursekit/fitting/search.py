@@ -66,12 +66,8 @@ class Search:
         elif family.kernel.dispersion:
             simpler = self.rough(family.with_kernel(family.base_kernel)).at
             yield likelihood.parameters_near(simpler | start_dispersion(likelihood, simpler))
-        elif not family.changes_zeros:
-            yield least_squares_start(likelihood)
         elif not isinstance(family, Inflated):
-            start = np.zeros(likelihood.size)
-            start[likelihood.blocks["count"]] = self.rough(Family(family.kernel)).parameters
-            yield start
+            yield _least_squares_start(likelihood)
         if isinstance(family, Inflated):
             yield from self._inflated_starts(likelihood)
 
@@ -130,14 +126,21 @@ class Search:
         )
 
 
-def least_squares_start(likelihood: Likelihood) -> np.ndarray:
-    """One weighted least-squares step from a first guess at each row's predictor."""
-    y, weights, part = likelihood.y, likelihood.weights, likelihood.parts["count"]
-    kernel = likelihood.family.base_kernel
+def _least_squares_start(likelihood: Likelihood) -> np.ndarray:
+    """One weighted least-squares step from a first guess at each row's predictors."""
+    y, family, part = likelihood.y, likelihood.family, likelihood.parts["count"]
+    kernel, weights = family.base_kernel, likelihood.weights * family.reaches_count_part(y)
     guess = kernel.first_guess(y, weights, part.offset, likelihood.known)
     score, curvature = kernel.count_derivatives(y, {**likelihood.known, "count": guess})
     target = weights * (score - curvature * (guess - part.offset))
-    return np.linalg.lstsq(part.weighted_gram(-weights * curvature), target @ part.basis)[0]
+    start = np.zeros(likelihood.size)
+    if family.zero_event:  # a hurdle
+        share = np.clip(np.average(y > 0, weights=likelihood.weights), 0.1, 0.9)
+        logits = np.log(share / (1 - share)) + ((y > 0) - share) / (share * (1 - share))
+        start = likelihood.parameters_near({"zero": logits})
+    information = part.weighted_gram(-weights * curvature)
+    start[likelihood.blocks["count"]] = np.linalg.lstsq(information, target @ part.basis)[0]
+    return start
 
 
 def start_dispersion(likelihood: Likelihood, simpler_at: Linear) -> dict[str, Numbers]:

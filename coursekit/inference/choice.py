@@ -68,7 +68,7 @@ def require_suited_to_groups(design: Design, family: Family, se: str) -> None:
     term = f"(1 | {design.groups[0].name})"
     if not family.has_likelihood:
         raise InputError(
-            f"Random effects need a likelihood, and {family.title} has none. Use "
+            f"Random effects need a likelihood, and {family.name} has none. Use "
             f'family="negbin1", whose variance has the same form; or cluster= in place of {term}.'
         )
     if design.is_survey:
@@ -76,6 +76,12 @@ def require_suited_to_groups(design: Design, family: Family, se: str) -> None:
             "Random effects cannot take a survey's design, which would need a weight for each "
             f"group as well as each row. Use cluster= in place of {term}."
         )
+    for grouping in design.groups:
+        if design.is_yes_or_no and grouping.count == design.nobs:
+            raise InputError(
+                f"Each group of {grouping.name} is one yes or no, which cannot show how much the "
+                f"groups vary. Take (1 | {grouping.name}) out of the formula."
+            )
     if se != "model":
         raise InputError(
             f"{term} already allows for related rows, and its errors come from the likelihood. "

@@ -65,7 +65,7 @@ class GroupCovariance(Covariance):
             yield "The p-values of terms allow for the limited number of groups."
 
     def why_withheld(self) -> str:
-        return "it compares groups, and no groups are left over to show how much they vary"
+        return "too few groups bear on it to show how much they vary"
 
     def _joint_reference(self, rows: np.ndarray | None) -> tuple[float, float]:
         if rows is None or not len(rows := uncorrelated(rows, self.estimate.bread)):

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from coursekit.errors import plural
+from coursekit.fitting.gee import EstimatingEquations
 from coursekit.inference.covariance import (
     Covariance,
     JointTest,
@@ -18,6 +19,7 @@ from coursekit.inference.tails import Tails
 from coursekit.inference.units import Units, find_units, unit_scores
 
 _MOST_SHARE_ALONE = 0.05
+_ALIKE = 0.998
 _FEW = 30  # units or degrees of freedom
 
 
@@ -250,6 +252,14 @@ class GEESandwich(CorrectedSandwich):
     @cached_property
     def matrix(self) -> np.ndarray:
         return self._sandwich(self._scores[0])
+
+    def cautions(self) -> Iterator[str]:
+        equations = self.estimate.solution.likelihood
+        if isinstance(equations, EstimatingEquations) and equations.correlation.alpha > _ALIKE:
+            yield (
+                "The working correlation is at its boundary, 1: a cluster's rows say no more than "
+                "one of them does. Keep one row for each cluster, or add its rows up."
+            )
 
     @property
     def description(self) -> str:

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from coursekit.design.sampling import Strata
 from coursekit.errors import plural
 from coursekit.inference.covariance import JointTest, Uncertainty, wald_statistic
 from coursekit.inference.sandwich import CorrectedSandwich
@@ -19,14 +20,12 @@ class SurveySandwich(CorrectedSandwich):
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        if self.estimate.design.sampling.strata is None:
-            return self._unit_count / (self._unit_count - 1) * self._sandwich(self._scores[0])
         return self._sandwich(self._scores[0])
 
     @property
     def residual_df(self) -> int:
         """The units, less the strata, less the coefficients other than the intercept."""
-        return self._unit_count - self._strata_count - self.estimate.coefficient_count + 1
+        return self._unit_count - self._strata.count - self.estimate.coefficient_count + 1
 
     def uncertainty(self, rows: np.ndarray) -> Uncertainty:
         corrected = super().uncertainty(rows)
@@ -54,22 +53,21 @@ class SurveySandwich(CorrectedSandwich):
             facts.append("survey weights")
         if self._is_clustered:
             facts.append(plural(self._unit_count, "cluster"))
-        if design.sampling.strata is not None:
+        if design.request.strata is not None:
             facts.append(
-                "1 stratum" if self._strata_count == 1 else f"{self._strata_count:,} strata"
+                "1 stratum" if self._strata.count == 1 else f"{self._strata.count:,} strata"
             )
         return f"design-based errors ({', '.join(facts)})"
 
     @property
-    def _strata_count(self) -> int:
+    def _strata(self) -> Strata:
         strata = self.estimate.design.sampling.strata
-        return 1 if strata is None else strata.count
+        assert strata is not None
+        return strata
 
     def _meat(self, scores: np.ndarray) -> np.ndarray:
-        """With strata, only the spread of the units within each stratum counts."""
-        strata = self.estimate.design.sampling.strata
-        if strata is None:
-            return super()._meat(scores)
+        """Only the spread of the units within each stratum counts."""
+        strata = self._strata
         sizes = np.maximum(strata.sizes, 2)
         totals = add_up(scores, strata.of_units, len(sizes))
         squares = (scores.T * (sizes / (sizes - 1))[strata.of_units]) @ scores
@@ -77,10 +75,8 @@ class SurveySandwich(CorrectedSandwich):
 
     def _reference(self, tests: np.ndarray) -> Reference:
         df, bias = super()._reference(tests)
-        strata = self.estimate.design.sampling.strata
-        if strata is None:
-            return Reference(df, bias)
+        strata = self._strata
         # Each stratum's mean uses up a unit, and its factor already restores that unit's share.
         sampled = strata.sizes[np.unique(strata.of_units)].sum()
-        share = (sampled - self._strata_count) / (sampled - 1)
+        share = (sampled - self._strata.count) / (sampled - 1)
         return Reference(np.maximum(df * share, 1), bias * sampled / (sampled - 1))

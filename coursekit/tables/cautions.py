@@ -14,6 +14,7 @@ from coursekit.tables.groups import group_cautions
 
 _FEW = 30  # residual degrees of freedom
 _HUGE_LOG_RATIO = 25
+_NO_PRECISION = 1e-6
 
 
 def cautions(model: Result) -> list[str]:
@@ -93,6 +94,11 @@ def _boundaries(model: Result, tidy: pd.DataFrame) -> Iterator[str]:
             f"The likelihood is highest with no overdispersion, so {symbol} is at its "
             f"boundary, {end}" + ("." if vanished else f": {simpler}.")
         )
+    if dispersion and fitted.kernel.has_trials and model.theta < _NO_PRECISION:
+        yield (
+            "Every count is either zero or at its maximum, so θ is at its boundary, 0. Each row "
+            "then says no more than one yes or no."
+        )
     if vanished:
         yield (
             "There are no excess zeros, so the share of structural zeros is at its boundary, 0: "
@@ -129,12 +135,13 @@ def _why_infinite(model: Result, part: str, terms: list[str]) -> str:
     floor = "zero" if model.distribution.kernel_gives_zeros else "at most one"
     if model.distribution.kernel.has_trials:
         floor = "zero, or all at their maximum"
+    whose = "some category" if model.design.groups else "some group"
     if "Intercept" in terms and len(terms) > 1:
         return (
-            f"some group's counts are all {floor}. If it is a reference level, choose another "
+            f"{whose}'s counts are all {floor}. If it is a reference level, choose another "
             "with relevel()"
         )
-    return f"some group's counts are all {floor}. Merging levels may help"
+    return f"{whose}'s counts are all {floor}. Merging levels may help"
 
 
 def _units(model: Result, tidy: pd.DataFrame) -> Iterator[str]:

@@ -12,6 +12,7 @@ from coursekit.tables.labels import ModelNaming
 from coursekit.tables.numbers import fixed, rounded
 
 _FEW_GROUPS = 5
+_HUGE_SD = 4.0
 
 
 def variation_cells(model: Result, naming: ModelNaming, digits: int | None) -> dict[str, str]:
@@ -58,6 +59,13 @@ def group_cautions(model: Result) -> Iterator[str]:
             yield (
                 f"The effects in {term} are at a boundary: one of them is fixed by the others, as "
                 "with a correlation of 1 or −1. The data support fewer of them."
+            )
+        block = variation.layout.blocks[grouping]
+        if np.linalg.norm(variation.root[block, block]) > _HUGE_SD:
+            yield (
+                f"The groups of {grouping.name} differ enormously, as when many have no events at "
+                "all. The Laplace approximation is then poor, so do not trust these numbers. Look "
+                "for a predictor that explains the difference, or use cluster= instead."
             )
     for name, count in {g.name: g.count for g in model.design.groups}.items():
         if count < _FEW_GROUPS:

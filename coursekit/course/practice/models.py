@@ -84,10 +84,13 @@ def _extras(model: Model) -> tuple[dict[str, np.ndarray], dict[str, str | int]]:
     """The columns and settings that only some models have, under the arguments' names."""
     sampling, columns = model.design.sampling, dict(model.design.known)
     settings: dict[str, str | int] = {}
-    if sampling.strata is not None:
-        settings["strata"] = sampling.strata.count
+    if sampling.strata is not None and sampling.strata.count > 1:
+        units = sampling.strata.of_units
+        columns["strata"] = units if sampling.clusters is None else units[sampling.clusters]
     if sampling.correlation is not None:
         settings["correlation"] = sampling.correlation
+    if sampling.correlation == "ar1":  # any order that gives the same fit will do
+        settings["order"] = f"{model.correlation:.4f}"
     if isinstance(model.covariance, NeweyWest) and sampling.times is not None:
         settings["lags"], columns["time"] = model.covariance.lags, sampling.times
     return columns, settings
@@ -129,10 +132,12 @@ def _error_differences(given: Signature, wanted: Signature) -> list[str]:
         return [f"The **standard errors** are not of the kind asked for: {_errors_of(given)}."]
     if not _close(_clusters(given), _clusters(wanted)):
         return ["The **standard errors** are clustered on the wrong groups."]
-    for name in ("strata", "lags"):
-        if given.get(name) != wanted.get(name):
-            return [f"The **standard errors** are not those asked for. Check `{name}=`."]
-    if not _close(given.get("time", []), wanted.get("time", [])):
+    if given.get("lags") != wanted.get("lags"):
+        return ["The **standard errors** are not those asked for. Check `lags=`."]
+    if not _close(given.get("strata", []), wanted.get("strata", [])):
+        return ["The **standard errors** are not those asked for. Check `strata=`."]
+    is_other_order = given.get("order") != wanted.get("order")
+    if is_other_order or not _close(given.get("time", []), wanted.get("time", [])):
         return ["The **standard errors** take the rows in the wrong order. Check `time=`."]
     return []
 
@@ -199,6 +204,8 @@ def _totals(model: Specification) -> Signature:
 
     extras: dict[str, object] = dict(model.settings)
     extras |= {n: [float(share @ c), float(share @ (c * y))] for n, c in model.columns.items()}
+    if "strata" in model.columns:  # labels, whose numbers mean nothing
+        extras["strata"] = of_groups(model.columns["strata"], np.ones((len(y), 1)))[:2]
     if model.groups:
         extras["groups"] = sorted(of_groups(*grouping) for grouping in model.groups)
     totals = None if clusters is None else np.bincount(clusters, weights * y)

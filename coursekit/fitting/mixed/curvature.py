@@ -22,7 +22,7 @@ _CELLS_AT_ONCE = 500_000
 
 
 class Curvature:
-    """With one factor, H is A. It raises LinAlgError unless H is positive definite."""
+    """With one factor, H is A. Using it raises LinAlgError unless H is positive definite."""
 
     def __init__(self, layout: Layout, entries: Entries) -> None:
         """`entries` are those of H - I."""
@@ -95,10 +95,11 @@ class _SchurCurvature(Curvature):
         groups = np.arange(self._main.count + 1)
         inverse = sparse.bsr_array((self._inverses, groups[:-1], groups)).tocsr()
         self._reduced = inverse @ self._link  # A⁻¹C
-        self._solve_rest: Callable[[np.ndarray], np.ndarray] = self._conjugate_gradients
-        self._log_determinant_of_rest: float | None = None
-        if layout.most_crossed <= _MOST_DIRECT:
-            self._solve_rest, self._log_determinant_of_rest = self._factorise()
+        self._is_direct = layout.most_crossed <= _MOST_DIRECT
+
+    def __getstate__(self) -> dict[str, object]:
+        """SciPy's factors cannot be pickled, and are soon found again."""
+        return {name: value for name, value in vars(self).items() if name != "_factors"}
 
     def solve(self, targets: np.ndarray) -> np.ndarray:
         main = self._solve_main(targets[: self._end])
@@ -107,8 +108,8 @@ class _SchurCurvature(Curvature):
 
     @cached_property
     def log_determinant(self) -> float:
-        of_rest = self._log_determinant_of_rest
-        return self._main_log_determinant() + (self._dense()[1] if of_rest is None else of_rest)
+        _, of_rest = self._factors if self._is_direct else self._dense()
+        return self._main_log_determinant() + of_rest
 
     def inverse_entries(self) -> Entries:
         return [self.covariances(pairing.rows, pairing.columns) for pairing in self.layout.pairings]
@@ -172,7 +173,11 @@ class _SchurCurvature(Curvature):
             raise np.linalg.LinAlgError
         return diagonal
 
-    def _factorise(self) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
+    def _solve_rest(self, targets: np.ndarray) -> np.ndarray:
+        return self._factors[0](targets) if self._is_direct else self._conjugate_gradients(targets)
+
+    @cached_property
+    def _factors(self) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
         """A solver for S, and the log of its determinant."""
         if self._rest.shape[0] <= _MOST_DIRECT:
             return self._dense()

@@ -17,6 +17,7 @@ from coursekit.fitting.mixed.curvature import Curvature
 from coursekit.fitting.mixed.layout import Entries, Layout
 from coursekit.fitting.mixed.modes import Modes, find_modes, standardise
 
+_NEGLIGIBLE_STEP = 5e-4
 _LONGEST_STEP = 0.6  # of an entry of Λ
 
 
@@ -75,8 +76,6 @@ class LaplaceLikelihood(Likelihood):
     layout: Layout
     # The effects last found, from which the next search for the modes starts.
     _latest: list[Effects] = field(default_factory=list, init=False)
-    # Each step squares the error, and costs enough for the last one to be taken unchecked.
-    negligible_step = 5e-4
 
     def independent(self) -> Likelihood:
         return Likelihood(self.family, self.y, self.weights, self.parts, self.known)
@@ -98,6 +97,10 @@ class LaplaceLikelihood(Likelihood):
     def value(self, parameters: np.ndarray) -> float:
         point = self(parameters)
         return point.llf if isinstance(point, LaplacePoint) else -np.inf
+
+    def is_negligible(self, step: np.ndarray) -> bool:
+        # The approximation's own error is far larger than what such a step does to the errors.
+        return bool(np.abs(step).max() < _NEGLIGIBLE_STEP)
 
     def safe_share(self, point: Point, step: np.ndarray) -> float:
         block = self.blocks["groups"]
