@@ -58,7 +58,7 @@ class Study:
         unit = np.repeat(np.arange(len(arm)), sizes.astype(int))
         time = random.lognormal(0, self.exposure_spread, len(unit))
         columns = {
-            "y": 1 + np.arange(len(unit)) % 7,
+            "y": 1 + np.arange(len(unit)) ** 2 % 7,
             "n": TRIALS,
             "mu": self.mean * time * (arm[unit] < len(self.arms)),
             "g": pd.Categorical.from_codes(arm[unit], [f"arm{i}" for i in range(len(arms))]),

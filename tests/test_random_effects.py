@@ -1,5 +1,7 @@
 """What a mixed model must not depend on, its boundary, and its refusals."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +22,7 @@ def assert_same(first, second):
     assert_allclose(first.bse, second.bse, rtol=2e-3)
 
 
-@pytest.mark.parametrize("seed", [0, 2])
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("effects", ["(1 | region / site)", "(1 | site) + (1 | arm)", "(x | site)"])
 def test_the_order_of_rows_and_of_labels_does_not_matter(effects, seed):
     data = grouped(seed)
@@ -103,3 +105,46 @@ def test_refusals(formula, message):
 def test_too_many_groups_are_refused():
     with pytest.raises(ck.InputError, match=r"limit .* 100,000"):
         ck.fit("y ~ (1 | site)", pd.DataFrame({"y": 1, "site": np.arange(100_001)}))
+
+
+def test_a_small_sd_is_found_though_zero_is_a_stationary_point():
+    data = pd.DataFrame({"y": [59, 98, 63, 129], "x": [0, 1, 0, 1], "g": range(4)})
+    model = ck.fit("y ~ x + (1 | g)", data)
+    assert model.llf == pytest.approx(-14.6147, abs=1e-4)  # glmmTMB
+    assert model.group_sd["g"] == pytest.approx(0.0551, abs=1e-4)
+
+
+@pytest.mark.parametrize("terms", ["(1 | a)", "(1 | a) + (1 | b)", "(1 + x | a)"])
+def test_groups_that_do_not_differ_always_give_a_fit(terms):
+    random = np.random.default_rng(0)
+    for _ in range(25):
+        data = pd.DataFrame(random.integers(6, size=(240, 2)), columns=["a", "b"])
+        data = data.assign(x=random.normal(size=240), y=random.poisson(3, 240))
+        assert ck.fit(f"y ~ x + {terms}", data).llf > ck.fit("y ~ x", data).llf - 1e-6
+
+
+def test_a_crossed_model_can_be_pickled():
+    model = ck.fit("hires ~ temp_c + (1 | day) + (1 | hour)", ck.load("bike_hires")[:500])
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).predict(), model.predict())
+
+
+def test_a_zero_part_does_not_use_up_the_groups_degrees_of_freedom():
+    random = np.random.default_rng(3)
+    site = np.arange(690) % 23
+    arm = site % 2
+    mu = np.exp(1 - 1.5 * arm + random.normal(0, 0.3, 23)[site])
+    y = random.poisson(random.gamma(1, mu)) * (random.uniform(size=690) > 0.1 + 0.5 * arm)
+    data = pd.DataFrame({"y": y, "arm": arm, "site": site})
+    row = ck.fit("y ~ arm + (1 | site)", data, "zinb", zero="~ arm").tidy().iloc[1]
+    # With 23 normal groups, the exact multiplier would be t(21) √(23 / 21) = 2.18.
+    assert 1.96 < (row.conf_high - row.estimate) / row.std_error < 2.4
+
+
+def test_fits_that_say_nothing_are_refused_or_flagged():
+    data = pd.DataFrame({"row": range(120), "g": np.arange(120) % 20}).assign(y=lambda d: d.g % 2)
+    with pytest.raises(ck.InputError, match="one yes or no"):
+        ck.fit("y ~ 1 + (1 | row)", data, "binomial")
+    one_group_has_events = data.assign(y=data.row * (data.g == 3))
+    assert "differ enormously" in " ".join(ck.fit("y ~ 1 + (1 | g)", one_group_has_events).notes)
+    with pytest.raises(ck.InputError, match=r"'new'.*a new group"):
+        ck.fit("row ~ 1 + (1 | g)", data).predict(pd.DataFrame({"g": ["new"]}))

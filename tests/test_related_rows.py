@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 from grouped import grouped
@@ -75,3 +76,10 @@ def test_dates_order_a_series(times):
 def test_refusals(design, change, message):
     with pytest.raises(ck.InputError, match=message):
         fit(design, DATA.assign(**change))
+
+
+def test_a_cluster_outside_the_domain_still_counts_without_strata():
+    data = pd.DataFrame({"y": [1, 2, 6, 9], "psu": range(4), "w": [1.0, 1, 1, 0]})
+    model = ck.fit("y ~ 1", data, weights="w", weight_kind="survey", cluster="psu")
+    # The four units' scores are -2, -1, 3 and 0, and the information is 9.
+    assert model.bse.item() == pytest.approx(np.sqrt(4 / 3 * 14) / 9)

@@ -14,8 +14,7 @@ from coursekit.families.family import Family
 from coursekit.families.parameters import Derivatives, Numbers
 
 NEGLIGIBLE = 1e-7
-_NEGLIGIBLE_MOVE = 5e-5  # of a typical row's predictor, and so of a variance in proportion
-_MANY_ROWS = 50_000
+_NEGLIGIBLE_MOVE = 1e-6  # of any row's predictor; a standard error changes by far less
 _SMALLEST_SHARE = 1e-7  # of the total; times NEGLIGIBLE, this is lost in its rounding error
 
 
@@ -184,12 +183,12 @@ class Likelihood:
 
     def is_negligible(self, step: np.ndarray) -> bool:
         """Whether a step can be taken without working out the derivatives again."""
-        if (
-            len(self.y) < _MANY_ROWS
-        ):  # one more pass is then cheap, and gives the errors more digits
-            return False
-        reach, length = max(p.longest_row for p in self.parts.values()), np.linalg.norm(step)
-        return bool(length < _NEGLIGIBLE_MOVE and reach * length < 20 * _NEGLIGIBLE_MOVE)
+        reach = max(part.longest_row for part in self.parts.values())
+        return bool(max(reach, 1) * np.linalg.norm(step) < _NEGLIGIBLE_MOVE)
+
+    def way_off_a_saddle(self, point: Point) -> np.ndarray | None:
+        """A step uphill from where the gradient can vanish without there being a peak."""
+        return None
 
     def safe_share(self, point: Point, step: np.ndarray) -> float:
         """How much of a step can be taken without moving any predictor too far."""

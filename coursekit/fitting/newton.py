@@ -43,7 +43,9 @@ def climb(
             break
         step = bounded_step(point, free)
         gain = point.gradient @ step / likelihood.unit
-        if gain < tolerance or (gain < _SMALL_GAIN and likelihood.is_negligible(step)):
+        if (way_off := likelihood.way_off_a_saddle(point)) is not None:
+            step += way_off
+        elif gain < tolerance or (gain < _SMALL_GAIN and likelihood.is_negligible(step)):
             return Climb(point, converged=True)
         step *= likelihood.safe_share(point, step)
         for _ in range(40):

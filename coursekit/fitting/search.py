@@ -139,7 +139,12 @@ def _least_squares_start(likelihood: Likelihood) -> np.ndarray:
         logits = np.log(share / (1 - share)) + ((y > 0) - share) / (share * (1 - share))
         start = likelihood.parameters_near({"zero": logits})
     information = part.weighted_gram(-weights * curvature)
-    start[likelihood.blocks["count"]] = np.linalg.lstsq(information, target @ part.basis)[0]
+    found = np.linalg.lstsq(information, target @ part.basis)[0]
+    if family.is_proportional and part.has_intercept and part.near is None:
+        # Most of what is left is in the level, which the totals give exactly. It saves a step.
+        fitted_total = weights @ kernel.mean({"count": part.basis @ found + part.offset})
+        found[0] += np.log(weights @ y / fitted_total) / part.transform[0, 0]
+    start[likelihood.blocks["count"]] = found
     return start
 
 

@@ -133,9 +133,14 @@ def examine(point: Point) -> Solution:
     try:
         np.linalg.cholesky(free.T @ point.information @ free)
     except np.linalg.LinAlgError:
+        advice = "Try fewer terms, or a simpler family."
+        if "zero" in likelihood.blocks:
+            advice = "Try fewer terms, above all in a zero part, or a simpler family."
+        elif "groups" in likelihood.blocks:
+            advice = "Try fewer random effects, or cluster= in their place."
         raise ConvergenceError(
             "The likelihood is flat where the search ended, so the data cannot tell this model's "
-            "parameters apart. Try fewer terms, above all in a zero part, or a simpler family."
+            f"parameters apart. {advice}"
         ) from None
     # The last step is too small to change the log-likelihood, but doubles the correct digits.
     return Solution(point.moved(bounded_step(point, free)), free, unbounded, bool(at_top))

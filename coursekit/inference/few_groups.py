@@ -107,7 +107,13 @@ class GroupCovariance(Covariance):
             return raw - weighted @ layout.scale(effects.root, solved)
 
         scores = (weighted @ effects.value_slopes - effects.fixed_score_slopes)[:, count]
-        bread, units = self.estimate.bread[count, count], np.maximum(layout.units, layout.units.mT)
+        # With the other parts held still, as they are in `scores`.
+        free = self.estimate.solution.free[count]
+        free = free[:, free.any(axis=0)]
+        bread = (
+            free @ np.linalg.inv(free.T @ groups.point.information[count, count] @ free) @ free.T
+        )
+        units = np.maximum(layout.units, layout.units.mT)
         moved = np.array([layout.scale(unit, scores) for unit in units])
         shares = bread @ scores.T @ moved
         probes = _probes(groups)

@@ -18,6 +18,7 @@ from coursekit.fitting.mixed.layout import Entries, Layout
 from coursekit.fitting.mixed.modes import Modes, find_modes, standardise
 
 _NEGLIGIBLE_STEP = 5e-4
+_NUDGE = 0.01
 _LONGEST_STEP = 0.6  # of an entry of Λ
 
 
@@ -102,12 +103,27 @@ class LaplaceLikelihood(Likelihood):
         # The approximation's own error is far larger than what such a step does to the errors.
         return bool(np.abs(step).max() < _NEGLIGIBLE_STEP)
 
+    def way_off_a_saddle(self, point: Point) -> np.ndarray | None:
+        # An SD and its negative are the same model, so the gradient vanishes at zero in any case.
+        block = self.blocks["groups"]
+        curvatures, directions = np.linalg.eigh(point.information[block, block])
+        slope = point.gradient[block] @ directions[:, 0]
+        if curvatures[0] > -1e-6 or abs(slope) > _NUDGE * -curvatures[0]:
+            return None
+        step = np.zeros(self.size)
+        step[block] = np.copysign(_NUDGE, slope) * directions[:, 0]
+        return step
+
     def safe_share(self, point: Point, step: np.ndarray) -> float:
         block = self.blocks["groups"]
-        longest = _LONGEST_STEP * max(np.abs(point.parameters[block]).max(), 0.5)
-        return min(
-            super().safe_share(point, step), longest / max(np.abs(step[block]).max(), longest)
-        )
+        entries, moves = point.parameters[block], step[block]
+        longest = np.full(len(entries), _LONGEST_STEP * max(np.abs(entries).max(), 0.5))
+        # A leap from an SD to its negative would gain nothing, so stop just past zero.
+        is_sd = self.layout.units.trace(axis1=1, axis2=2) > 0
+        may_leap = is_sd & (entries * moves < 0) & (np.abs(entries) > _NUDGE)
+        longest[may_leap] = np.minimum(longest, 1.3 * np.abs(entries))[may_leap]
+        share = (longest / np.maximum(np.abs(moves), longest)).min()
+        return min(super().safe_share(point, step), float(share))
 
     def information_for_errors(self, point: Point) -> np.ndarray:
         return point.information
