@@ -24,17 +24,15 @@ from coursekit.families.registry import FAMILIES
 # Poisson fits with sandwich errors. statsmodels has only the uncorrected ones, which are less work.
 SANDWICHES = {"robust": {"se": "robust"}, "cluster": {"cluster": "site"}}
 TASKS = [*FAMILIES, "profile", *SANDWICHES]
-TARGETS = {
-    5_000: {"poisson": 2, "negbin": 3, "zinb": 4, "profile": 5, "other": 2},
-    200_000: {"poisson": 3, "negbin": 5, "zinb": 6, "profile": 5, "other": 3},
-}
+SIZES = (5_000, 200_000)
 Timing = tuple[str, float, float]  # a peer, its seconds and its slope for age
 
 
 def ours(task: str, data: pd.DataFrame) -> pd.DataFrame:
     family = task if task in FAMILIES else "poisson"
     zero = ZERO if FAMILIES[family].zero_event else None
-    model = ck.fit(FORMULA, data, family, exposure="years", zero=zero, **SANDWICHES.get(task, {}))
+    size = {"trials": "month"} if FAMILIES[family].kernel.has_trials else {"exposure": "years"}
+    model = ck.fit(FORMULA, data, family, zero=zero, **size, **SANDWICHES.get(task, {}))
     return model.tidy(ci="profile" if task == "profile" else "wald").set_index("term")
 
 
@@ -68,6 +66,7 @@ def python_peers(task: str, data: pd.DataFrame) -> Iterator[Timing]:
         "quasipoisson": partial(sm.GLM, family=sm.families.Poisson()),
         "negbin": sm.NegativeBinomial,
         "negbin1": partial(sm.NegativeBinomial, loglike_method="nb1"),
+        "genpoisson": sm.GeneralizedPoisson,
         "zip": sm.ZeroInflatedPoisson,
         "zinb": sm.ZeroInflatedNegativeBinomialP,
         "truncated_poisson": truncated_model.TruncatedLFPoisson,
@@ -103,8 +102,8 @@ def r_peers(task: str, data: pd.DataFrame) -> Iterator[Timing]:
 
 
 def main(sizes: list[int]) -> None:
-    print("| Rows | Fit | Ours (s) | Best peer | Ratio | Target | Every peer found (s) |")
-    print("|--:|:--|--:|:--|--:|:--|:--|")
+    print("| Rows | Fit | Ours (s) | Best peer | Ratio | Every peer found (s) |")
+    print("|--:|:--|--:|:--|--:|:--|")
     for rows in sizes:
         for task in TASKS:
             data = survey(rows, task)
@@ -116,10 +115,7 @@ def main(sizes: list[int]) -> None:
             }
             best = min(peers, key=peers.__getitem__, default="none")
             ratio = peers.get(best, np.inf) / time
-            targets = TARGETS.get(rows, {})
-            target = targets.get(task, targets.get("other"))
-            verdict = f"{target}×, {'met' if ratio >= target else 'missed'}" if target else ""
-            comparison = f"{best} | {ratio:.1f}× | {verdict}" if ratio < np.inf else "none | | "
+            comparison = f"{best} | {ratio:.1f}×" if ratio < np.inf else "none | "
             found = ", ".join(
                 f"{name} {taken:.3g}" if taken < np.inf else f"{name} missed the maximum"
                 for name, taken in peers.items()
@@ -128,4 +124,4 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(rows) for rows in sys.argv[1:]] or list(TARGETS))
+    main([int(rows) for rows in sys.argv[1:]] or list(SIZES))

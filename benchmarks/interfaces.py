@@ -37,7 +37,34 @@ def calls(rows: int, folder: Path) -> dict[str, Callable[[], object]]:
     curve = ck.fit("days ~ ns(age, 4)", data, "negbin", exposure="years")
     robust = ck.fit(FORMULA, data, exposure="years", se="robust")
     clustered = ck.fit(FORMULA, data.eval("site = index % 40"), exposure="years", cluster="site")
+    ordered = data.assign(t=range(rows), stratum=data.site // 2)
+    mixed = ck.fit(FORMULA + " + (1 | site)", data, "negbin", exposure="years")
+    series = ck.fit(FORMULA, ordered, exposure="years", se="hac", time="t")
+
+    def fitting(**options: object) -> Callable[[], object]:
+        return lambda: ck.fit(FORMULA, ordered, exposure="years", **options).tidy()
+
     return {
+        "fit, GEE": fitting(cluster="site", correlation="exchangeable"),
+        "fit, survey with strata": fitting(weights="bmi", cluster="site", strata="stratum"),
+        "fit, Newey–West": fitting(se="hac", time="t"),
+        "fit, dispersion formula": fitting(family="negbin", dispersion="~ smoker + age"),
+        "margins": partial(ck.margins, model, "region"),
+        "margins, zinb, by sex": partial(ck.margins, zinb, "smoker", by="sex"),
+        "margins, all pairs, 40 clusters": partial(
+            ck.margins, clustered, "region", compare="difference", pairs=True
+        ),
+        "margins, mixed": partial(ck.margins, mixed, "region"),
+        "slopes": partial(ck.slopes, model, "age"),
+        "score": partial(model.score, data),
+        "simulate": model.simulate,
+        "predict, a new count": partial(model.predict, data, interval="prediction"),
+        "predict, mixed": partial(mixed.predict, data),
+        "group_effects": mixed.group_effects,
+        "plot.caterpillar": drawn(ck.plot.caterpillar, mixed),
+        "plot.calibration": drawn(ck.plot.calibration, model),
+        "plot.autocorrelation": drawn(ck.plot.autocorrelation, series),
+        "plot.time_series": drawn(ck.plot.time_series, series),
         "read (CSV)": partial(ck.read, path),
         "describe": partial(ck.describe, data.drop(columns="site"), by="sex"),
         "show a model": model._repr_html_,
@@ -102,7 +129,7 @@ def single_times() -> None:
         with suppress(ck.InputError):
             ck.fit("days ~ age + person", with_ids)
 
-    libraries = importing("pandas, scipy.stats, statsmodels.genmod.families")
+    libraries = importing("pandas, scipy.optimize, scipy.sparse, scipy.special")
     print("| What | Seconds |\n|:--|--:|")
     print(f"| `import coursekit` | {importing('coursekit'):.2f} |")
     print(f"| importing only the libraries that a fit needs | {libraries:.2f} |")

@@ -9,6 +9,7 @@ two_parts <- as.formula(paste(count, sub("~", "|", arguments[3])))
 tmb <- function(family) function() {
   coef(summary(glmmTMB::glmmTMB(one_part, data, family = family())))$cond
 }
+out_of_month <- update(as.formula(arguments[2]), cbind(days, month - days) ~ .)
 pscl_fit <- function(name, dist) function() {
   coef(summary(getExportedValue("pscl", name)(two_parts, data, dist = dist)))$count
 }
@@ -29,6 +30,11 @@ peers <- switch(arguments[4],
   }),
   negbin = list("MASS::glm.nb" = function() coef(summary(MASS::glm.nb(one_part, data)))),
   negbin1 = list("glmmTMB::glmmTMB" = tmb(function() glmmTMB::nbinom1())),
+  binomial = list("stats::glm" = function() coef(summary(glm(out_of_month, binomial, data)))),
+  betabinomial = list("glmmTMB::glmmTMB" = function() {
+    coef(summary(glmmTMB::glmmTMB(out_of_month, data, family = glmmTMB::betabinomial())))$cond
+  }),
+  genpoisson = list("glmmTMB::glmmTMB" = tmb(function() glmmTMB::genpois())),
   zip = list("pscl::zeroinfl" = pscl_fit("zeroinfl", "poisson")),
   zinb = list("pscl::zeroinfl" = pscl_fit("zeroinfl", "negbin")),
   hurdle_poisson = list("pscl::hurdle" = pscl_fit("hurdle", "poisson")),
@@ -39,6 +45,8 @@ peers <- switch(arguments[4],
 
 # Its degrees of freedom set every cluster against every other, which takes too long past this.
 if (arguments[4] == "cluster" && nrow(data) > 20000) peers <- list()
+# glmmTMB is then over ten times slower than statsmodels.
+if (arguments[4] %in% c("negbin1", "genpoisson") && nrow(data) > 20000) peers <- list()
 
 for (name in names(peers)) {
   if (!suppressWarnings(requireNamespace(sub("::.*", "", name), quietly = TRUE))) next

@@ -32,6 +32,8 @@ def survey(rows: int, family: str = "zinb", seed: int = 2020) -> pd.DataFrame:
     data["days"] = random.poisson(random.gamma(1.5, data.years * np.exp(log_rate) / 1.5))
     if family.startswith(("zi", "hurdle")):
         data["days"] *= random.logistic(size=rows) > -1.8 + 0.02 * data.age - 0.6 * smokes
+    if family.endswith("binomial"):
+        return data.assign(days=data.days.clip(upper=30), month=30)
     if family.startswith("truncated"):
         positive = data[data.days > 0]
         return positive.sample(rows, replace=True, random_state=seed, ignore_index=True)

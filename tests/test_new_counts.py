@@ -52,7 +52,7 @@ def test_empty_and_incomplete_rows():
     gap = NEW[:2].assign(x=[0, np.nan])
     assert MIXED.simulate(newdata=gap).isna().tolist() == [False, True]
     assert MIXED.score(gap).data["nobs"] == 1
-    with pytest.raises(ck.InputError, match="nothing to score"):
+    with pytest.raises(ck.InputError, match="No row is complete"):
         MIXED.score(NEW[:0])
 
 

@@ -6,11 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from coursekit.analysis.rows import NewData, Rows
-from coursekit.design.columns import read_column, select
-from coursekit.design.counts import require_trials
-from coursekit.design.design import read_outcome, require_frame
-from coursekit.design.weights import new_weights
+from coursekit.analysis.new_counts import rows_with_counts
 from coursekit.errors import InputError
 from coursekit.result import Result
 from coursekit.rows import row_name
@@ -30,7 +26,8 @@ def calibrate(
     model: Result, data: pd.DataFrame | None, bins: int, level: float, groups: str | None
 ) -> Calibration:
     """Rows are sorted by predicted rate, and cut into groups of about equal exposure."""
-    rows, y, weights = _rows_with_counts(model, data, groups)
+    new, y, weights = rows_with_counts(model, data, groups)
+    rows = new.rows
     sizes = np.broadcast_to(np.exp(rows.log_denominators), y.shape)
     if (is_impossible := (sizes == 0) & (y > 0)).any():
         row = row_name(rows.index, int(is_impossible.argmax()))
@@ -86,28 +83,3 @@ def _limits(
         low = stats.gamma.ppf(tail, events) / exposure
         high = stats.gamma.isf(tail, events + 1) / exposure
     return np.nan_to_num(low), high
-
-
-def _rows_with_counts(
-    model: Result, data: pd.DataFrame | None, groups: str | None
-) -> tuple[Rows, np.ndarray, np.ndarray]:
-    """The complete rows, their counts and their weights. None stands for the fitted rows."""
-    design, outcome = model.design, model.design.response
-    if data is None:
-        return NewData.read(model, None, groups).rows, design.y, design.weights
-    require_frame(data, "data")
-    advice = "To be compared with the predictions, the rows need their counts."
-    columns = {name: read_column(select(data, name, advice), "number") for name in outcome.columns}
-    weights = new_weights(data, design.request.weights, design.is_survey)
-    has_count = ~np.logical_or.reduce([c.missing for c in columns.values()]) & (weights > 0)
-    new = NewData.read(model, data[has_count], groups)
-    rows, used = new.rows, np.flatnonzero(has_count)[new.complete]
-    if not len(used):
-        raise InputError("No row of data= is complete, so there is nothing to draw.")
-    frame = {name: column.values[used] for name, column in columns.items()}
-    values = design.codings["count"].evaluate(outcome, frame)
-    y = read_outcome(outcome, values, rows.index, allow_fractions=not model.has_distribution)
-    if rows.known:
-        trials = design.request.trials or "the number of trials"
-        require_trials(rows.known["trials"], y, trials, outcome.text, rows.index)
-    return rows, y, weights[used] / (weights[used].mean() if design.is_survey else 1)

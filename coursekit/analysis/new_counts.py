@@ -105,30 +105,12 @@ def simulate(
 def score(result: Result, data: pd.DataFrame, groups: str | None) -> Score:
     """The deviance is the Poisson's, or the binomial's, so that families can be compared."""
     require_frame(data, "The new data")
-    design, outcome = result.design, result.design.response
-    advice = "To be scored, the new rows need their counts."
-    columns = {name: read_column(select(data, name, advice), "number") for name in outcome.columns}
-    weights = new_weights(data, design.request.weights, design.request.is_survey)
-    has_count = ~np.logical_or.reduce([column.missing for column in columns.values()])
-    has_count &= weights > 0
-    new = NewData.read(result, data[has_count], groups)
-    rows, used = new.rows, np.flatnonzero(has_count)[new.complete]
-    if not len(used):
-        raise InputError("No row is complete, so there is nothing to score.")
-    values = design.codings["count"].evaluate(
-        outcome, {n: c.values[used] for n, c in columns.items()}
-    )
-    y = read_outcome(outcome, values, rows.index, allow_fractions=not result.has_distribution)
-    require_possible(y, result.distribution, outcome.text, rows.index)
-    if rows.known:
-        trials = design.request.trials or "the number of trials"
-        require_trials(rows.known["trials"], y, trials, outcome.text, rows.index)
-
+    new, y, weights = rows_with_counts(result, data, groups)
+    rows = new.rows
+    require_possible(y, result.distribution, result.design.response.text, rows.index)
     log_means = rows.log_means().value
     warn_if_open(np.isnan(log_means), rows.index)
-    means, weights = np.where(log_means < -100, 0, np.exp(log_means)), weights[used]
-    if design.is_survey:
-        weights = weights / weights.mean()
+    means = np.where(log_means < -100, 0, np.exp(log_means))
     deviance = weights @ result.distribution.base_kernel.unit_deviance(y, means, rows.known)
     log_score = np.nan
     if result.has_distribution:
@@ -141,9 +123,35 @@ def score(result: Result, data: pd.DataFrame, groups: str | None) -> Score:
         log_score=float(log_score),
         observed=float(weights @ y),
         predicted=float(weights @ means),
-        dropped=len(data) - len(used),
+        dropped=len(data) - len(y),
         groups=new.groups,
     )
+
+
+def rows_with_counts(
+    result: Result, data: pd.DataFrame | None, groups: str | None
+) -> tuple[NewData, np.ndarray, np.ndarray]:
+    """The complete rows, their counts and their weights. None stands for the fitted rows."""
+    design, outcome = result.design, result.design.response
+    if data is None:
+        return NewData.read(result, None, groups), design.y, design.weights
+    require_frame(data, "data")
+    advice = "To be compared with the predictions, the new rows need their counts."
+    columns = {name: read_column(select(data, name, advice), "number") for name in outcome.columns}
+    weights = new_weights(data, design.request.weights, design.is_survey)
+    has_count = ~np.logical_or.reduce([c.missing for c in columns.values()]) & (weights > 0)
+    new = NewData.read(result, data[has_count], groups)
+    rows, used = new.rows, np.flatnonzero(has_count)[new.complete]
+    if not len(used):
+        raise InputError("No row is complete, so there is nothing to compare with the predictions.")
+    frame = {name: column.values[used] for name, column in columns.items()}
+    values = design.codings["count"].evaluate(outcome, frame)
+    y = read_outcome(outcome, values, rows.index, allow_fractions=not result.has_distribution)
+    if rows.known:
+        trials = design.request.trials or "the number of trials"
+        require_trials(rows.known["trials"], y, trials, outcome.text, rows.index)
+    weights = weights[used]
+    return new, y, weights / weights.mean() if design.is_survey else weights
 
 
 def _log_chances(rows: Rows, y: np.ndarray) -> np.ndarray:
