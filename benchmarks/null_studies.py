@@ -17,9 +17,12 @@ import pandas as pd
 import coursekit as ck
 from coursekit.analysis.contrasts import log_ratio
 from coursekit.analysis.terms import likelihood_ratio, wald_test
+from coursekit.design.build import build_design
+from coursekit.design.design import Design
+from coursekit.design.request import Request
 from coursekit.families.registry import FAMILIES
 from coursekit.fitting.estimate import Estimate
-from coursekit.inference.choice import default_errors
+from coursekit.inference.choice import default_errors, requested_errors
 
 TRIALS = 10
 _STUDIES_A_PLAN = 25  # coding the rows takes longer than fitting them
@@ -58,7 +61,7 @@ class Study:
         unit = np.repeat(np.arange(len(arm)), sizes.astype(int))
         time = random.lognormal(0, self.exposure_spread, len(unit))
         columns = {
-            "y": 1 + np.arange(len(unit)) ** 2 % 7,
+            "y": 1 + unit % 7,
             "n": TRIALS,
             "mu": self.mean * time * (arm[unit] < len(self.arms)),
             "g": pd.Categorical.from_codes(arm[unit], [f"arm{i}" for i in range(len(arms))]),
@@ -92,8 +95,8 @@ class Study:
             "weight_kind": "survey" if self.weight_spread else None,
         }
 
-    def fit(self, data: pd.DataFrame, family: str, se: str | None) -> ck.Model:
-        return ck.fit(self.formula, data, family, se=se, **self.options)
+    def design(self, data: pd.DataFrame, family: str) -> Design:
+        return build_design(self.formula, data, FAMILIES[family], Request(**self.options), False)
 
 
 def counts(noise: str, mu: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -209,14 +212,12 @@ class Case:
         family = FAMILIES[self.family]
         for _ in range(repeats // _STUDIES_A_PLAN):
             plan = self.study.plan(random)
-            planned = self.study.fit(plan, self.family, self.se)
+            planned = self.study.design(plan, self.family)
             for y in islice(self.study.outcomes(plan, random), _STUDIES_A_PLAN):
                 if not y.any():
                     continue
-                design = replace(planned.design, y=y)
-                se = self.se or planned.se
-                if se == "model" and self.se is None:
-                    se = default_errors(design, family)
+                design = replace(planned, y=y)
+                se = requested_errors(self.se, design.request) or default_errors(design, family)
                 with suppress(ck.InputError, ck.ConvergenceError):
                     for name, rejects in self.tests(
                         self.study, ck.Model(Estimate.of(design, family), se)

@@ -1,5 +1,6 @@
 """The package's errors, and the wording that they share."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Real
@@ -68,6 +69,11 @@ def require_choice(what: str, name: object, valid: Iterable[str]) -> None:
 def require_level(level: object) -> None:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"level={level!r} is not between 0 and 1. For 95%, write level=0.95.")
+
+
+def require_per(per: object) -> None:
+    if per is not None and not (isinstance(per, Real) and 0 < float(per) < math.inf):
+        raise InputError(f"per={per!r} must be a number above zero, such as per=1000.")
 
 
 def require_count(value: object, name: str) -> int:

@@ -2,6 +2,7 @@
 
 import pytest
 from null_studies import Case, Study, assumptions
+from related_studies import GEEStudy, GroupStudy, SeriesStudy, StratifiedStudy
 
 MOST = 0.08
 REPEATS = 400
@@ -22,6 +23,12 @@ CASES = [
     Case(Study((100, 100), 0.02, exposure_spread=2), "quasipoisson"),
     Case(RARE_EVENTS, "poisson", tests=assumptions),
     Case(Study((5, 5), 5, "negbin"), "negbin", tests=assumptions),
+    Case(GroupStudy((3, 3), 3, cluster_size=10, sd=0.7), "poisson"),
+    Case(GEEStudy((3, 3), 3, cluster_size=10, cluster_spread=0.5), "poisson"),
+    Case(
+        StratifiedStudy((4, 4), 3, cluster_size=8, cluster_spread=0.5, weight_spread=0.7), "poisson"
+    ),
+    Case(SeriesStudy((12, 12), 20, autocorrelation=0.7, lags=3), "poisson", "hac"),
 ]
 
 

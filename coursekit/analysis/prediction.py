@@ -2,14 +2,13 @@
 
 import warnings
 from collections.abc import Callable
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from coursekit.analysis.rows import GROUP_CHOICES, Evaluated, NewData, Quantity, Rows
-from coursekit.errors import InputError, plural, require_choice, require_count
+from coursekit.errors import InputError, plural, require_choice, require_count, require_per
 from coursekit.families.distribution import Distribution
 from coursekit.families.family import Family
 from coursekit.families.parameters import Linear, Numbers, as_columns
@@ -105,8 +104,7 @@ def limits_under(logs: np.ndarray, margins: np.ndarray, log_ceilings: Numbers) -
 def log_unit(result: Result, per: float | None) -> float:
     if result.design.denominator is None and not result.design.known:
         raise InputError("The model has no exposure, so it has no rates. Refit with exposure=.")
-    if per is not None and not (isinstance(per, Real) and 0 < per < np.inf):
-        raise InputError(f"per={per!r} must be a number above zero, such as per=1000.")
+    require_per(per)
     return float(np.log(per or 1))
 
 

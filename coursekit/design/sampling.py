@@ -140,7 +140,7 @@ def _read_times(series: pd.Series) -> Column:
     """Numbers in the order of the times, which may be numbers, dates or ordered categories."""
     dtype = series.dtype
     is_ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
-    if not (is_ordered or dtype.kind in "iumM" or isinstance(dtype, pd.PeriodDtype)):
+    if not (is_ordered or dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype)):
         if types.is_numeric_dtype(dtype) or pd.to_numeric(series, errors="coerce").notna().any():
             return read_column(series, "number")
         try:

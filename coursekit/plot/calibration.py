@@ -10,7 +10,7 @@ from coursekit.analysis.calibration import calibrate
 from coursekit.analysis.nesting import require_models, require_same_rows
 from coursekit.errors import InputError, plural, require_count, require_level
 from coursekit.plot import style
-from coursekit.plot.series import measure, require_per
+from coursekit.plot.series import measure, require_rates
 from coursekit.plot.style import GREY, literal, styled
 from coursekit.plot.wording import Labels, Wording, in_sentence, model_titles
 from coursekit.result import Result
@@ -51,7 +51,7 @@ def calibration(
             "The models differ in their outcome, exposure or trials, so their predictions are not "
             "on one scale. Draw a plot for each."
         )
-    require_per(design, per)
+    require_rates(design, per)
     if not 1 <= (bins := require_count(bins, "bins")) <= _MOST_BINS:
         raise InputError(f"bins must be from 1 to {_MOST_BINS}.")
     has_bars = level is not None

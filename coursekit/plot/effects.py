@@ -1,7 +1,6 @@
 """What a model predicts along one predictor."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from coursekit.analysis.nesting import require_same_rows
 from coursekit.analysis.prediction import limits_under
 from coursekit.design.columns import level_label
 from coursekit.design.design import Design
-from coursekit.errors import InputError, listing, require_count, require_level
+from coursekit.errors import InputError, listing, require_count, require_level, require_per
 from coursekit.plot import settings, style
 from coursekit.plot.observed import Points, observed_points
 from coursekit.plot.settings import MOST_GROUPS, Grid
@@ -161,8 +160,7 @@ def _check_options(
         raise InputError('data= is True, False or "adjusted": the model holds its own rows.')
     if at is not None and not isinstance(at, Mapping):
         raise InputError('at= takes a dictionary, such as {"age": 70}.')
-    if per is not None and not (isinstance(per, Real) and 0 < float(per) < np.inf):
-        raise InputError(f"per={per!r} must be a number above zero, such as per=1000.")
+    require_per(per)
     has_exposure = {model.design.denominator is not None for model in models}
     if False in has_exposure and (per is not None or True in has_exposure):
         raise InputError("A model has no exposure, so it has no rates. Refit it with exposure=.")

@@ -1,7 +1,6 @@
 """Counts over time, and the autocorrelation of their residuals."""
 
 from collections.abc import Mapping
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from coursekit.analysis.nesting import require_models
 from coursekit.analysis.residuals import residuals
 from coursekit.analysis.rows import Rows
 from coursekit.design.design import Design
-from coursekit.errors import InputError, plural, require_count, require_level
+from coursekit.errors import InputError, plural, require_count, require_level, require_per
 from coursekit.plot import style
 from coursekit.plot.style import COLOURS, GREY, LIGHT_GREY, literal, styled
 from coursekit.plot.wording import Labels, Wording, in_sentence, label
@@ -106,7 +105,7 @@ def time_series(
     """
     require_models(model)
     design, wording = model.design, Wording.of([model], labels)
-    require_per(design, per)
+    require_rates(design, per)
     if level is not None:
         require_level(level)
     line = series.timeline(model, time, data)
@@ -160,9 +159,8 @@ def time_series(
     return ax
 
 
-def require_per(design: Design, per: object) -> None:
-    if per is not None and not (isinstance(per, Real) and 0 < float(per) < np.inf):
-        raise InputError(f"per={per!r} must be a number above zero, such as per=1000.")
+def require_rates(design: Design, per: object) -> None:
+    require_per(per)
     if per is not None and design.denominator is None:
         raise InputError("The model has no exposure, so it has no rates. Refit it with exposure=.")
 
