@@ -13,6 +13,7 @@ import pytest
 
 import coursekit as ck
 from coursekit import data
+from coursekit.course.practice.generate import running_in
 
 # Not through MPLBACKEND: the notebooks' kernels would inherit it and stop showing figures.
 plt.switch_backend("Agg")
@@ -23,7 +24,7 @@ collect_ignore = ["conftest.py", "tests/conftest.py"]
 
 DOWNLOADS = {
     name: entry["download"]["file"]
-    for name, entry in data._catalogue().items()
+    for name, entry in data.catalogue().items()
     if "download" in entry
 }
 
@@ -94,10 +95,13 @@ def _doctest_names(doctest_namespace):
 
 
 @pytest.fixture(autouse=True)
-def _doctests_in_an_empty_folder(request, monkeypatch):
-    """Some examples save a file."""
+def _doctests_in_an_empty_folder(request):
+    """Some examples save a file, or define an exercise."""
     if isinstance(request.node, pytest.DoctestItem):
-        monkeypatch.chdir(request.getfixturevalue("tmp_path"))
+        with running_in(request.getfixturevalue("tmp_path")):
+            yield
+    else:
+        yield
 
 
 @pytest.fixture(autouse=True)

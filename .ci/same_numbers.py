@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from coursekit.data import _catalogue
+from coursekit.data import catalogue
 
 ROOT = Path(__file__).resolve().parents[1]
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -32,7 +32,7 @@ def lacks_a_download(notebook: nbformat.NotebookNode) -> bool:
     folder = Path(os.environ.get("COURSEKIT_DATA", ROOT))
     return any(
         f'load("{name}")' in code and not (folder / entry["download"]["file"]).is_file()
-        for name, entry in _catalogue().items()
+        for name, entry in catalogue().items()
         if "download" in entry
     )
 

@@ -15,7 +15,7 @@ from coursekit.tables.table import Table
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the data inside the package; a clone keeps it alongside.
-_FOLDER = (_PACKAGE if (_PACKAGE / "datasets").is_dir() else _PACKAGE.parent) / "datasets"
+DATA_FOLDER = (_PACKAGE if (_PACKAGE / "datasets").is_dir() else _PACKAGE.parent) / "datasets"
 WORDING = "coursekit_wording"  # the key in `DataFrame.attrs` for the words that plots use
 _NHANES_COLUMNS = {
     "DaysMentHlthBad": "days",
@@ -79,7 +79,7 @@ def load(name: str) -> pd.DataFrame:
     """
     entry = _entry(name)
     columns = entry["columns"]
-    path = _fetch(**entry["download"]) if "download" in entry else _FOLDER / f"{name}.csv"
+    path = _fetch(**entry["download"]) if "download" in entry else DATA_FOLDER / f"{name}.csv"
     if name == "nhanes":
         data = _read_nhanes(path).copy()
     else:
@@ -100,7 +100,7 @@ def datasets() -> Table:
     """
     records = [
         (name, entry["title"], entry["rows"], len(entry["columns"]))
-        for name, entry in _catalogue().items()
+        for name, entry in catalogue().items()
     ]
     return Table(
         "The course's data sets",
@@ -140,8 +140,8 @@ def dictionary(name: str) -> Table:
 
 
 @cache
-def _catalogue() -> dict[str, _Entry]:
-    return tomllib.loads((_FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
+def catalogue() -> dict[str, _Entry]:
+    return tomllib.loads((DATA_FOLDER / "catalogue.toml").read_text(encoding="utf-8"))
 
 
 def _entry(name: str) -> _Entry:
@@ -149,9 +149,9 @@ def _entry(name: str) -> _Entry:
         raise InputError(
             f'Give the data set\'s name in quotes, such as "sharks", not a {type(name).__name__}.'
         )
-    if name not in _catalogue():
-        raise unknown("data set", name, _catalogue())
-    return _catalogue()[name]
+    if name not in catalogue():
+        raise unknown("data set", name, catalogue())
+    return catalogue()[name]
 
 
 def _levels_text(levels: list[str | int]) -> str:

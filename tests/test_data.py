@@ -183,7 +183,7 @@ def site(tmp_path, monkeypatch):
 
     url = f"http://127.0.0.1:{server.server_port}/made_up.csv"
     download = {"file": "made_up.csv", "url": url, "sha256": hashlib.sha256(MADE_UP).hexdigest()}
-    monkeypatch.setitem(data._catalogue()["needles"], "download", download)
+    monkeypatch.setitem(data.catalogue()["needles"], "download", download)
     monkeypatch.setattr(pooch, "os_cache", lambda _: cache)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("COURSEKIT_DATA", raising=False)

@@ -149,7 +149,7 @@ def test_the_wheel_carries_the_course_but_no_private_files(installed, folder):
 
 
 def test_the_wheel_loads_its_own_data(installed, tmp_path):
-    code = "import coursekit.data as d; print(len(d.load('sharks'))); print(d._FOLDER)"
+    code = "import coursekit.data as d; print(len(d.load('sharks'))); print(d.DATA_FOLDER)"
     env = os.environ | {"PYTHONPATH": str(installed), "PYTHONUTF8": "1"}
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env)
     assert output.decode().splitlines() == ["54", str(installed / "coursekit" / "datasets")]

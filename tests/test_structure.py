@@ -78,3 +78,8 @@ def test_only_the_command_line_and_the_public_names_import_the_course():
     course = set(modules_of("course"))
     importers = {module for module in FILES.keys() - course if IMPORTS[module] & course}
     assert importers == {"coursekit", "coursekit.cli"}
+
+
+def test_no_private_name_is_imported():
+    names = [name for module in FILES for name in NAMES[module]]
+    assert [name for name in names if name.rpartition(".")[2].startswith("_")] == []

@@ -38,8 +38,11 @@ def save_work() -> Note:
 
     Save your open notebooks first. `ck.restore_work` brings the file back.
 
-    >>> ck.save_work()  # doctest: +SKIP
-    Saved your progress and 2 files in my-work-2027-01-04.zip. ...
+    >>> from pathlib import Path
+    >>> Path("exercises").mkdir(exist_ok=True)  # a course folder has this already
+    >>> ck.load("sharks").to_csv("exercises/my sharks.csv")
+    >>> "my sharks.csv" in repr(ck.save_work())
+    True
     """
     course = _require_course()
     record = read_record(course / RECORD)
@@ -72,8 +75,11 @@ def restore_work(file: str | os.PathLike[str] | None = None) -> Note:
     Your files take the place of the course's unedited ones. Nothing else is replaced: a file that
     would clash is put beside the other, and results are added to those that are here.
 
-    >>> ck.restore_work("my-work-2027-01-04.zip")  # doctest: +SKIP
-    Brought back my-work-2027-01-04.zip. ...
+    >>> from pathlib import Path
+    >>> Path("exercises").mkdir(exist_ok=True)  # a course folder has this already
+    >>> saved = ck.save_work()
+    >>> "Brought back" in repr(ck.restore_work())
+    True
     """
     course = _require_course()
     path = _find_archive(file, course)

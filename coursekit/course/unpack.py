@@ -14,7 +14,7 @@ from coursekit.course.updating import (
     read_record,
     share_a_digest,
 )
-from coursekit.data import _catalogue
+from coursekit.data import catalogue
 
 RECORD = Path(".coursekit", "files.json")
 # Keys, questions and flashcards stay in the package, where an upgrade reaches them.
@@ -106,6 +106,6 @@ def may_pass_on(path: Path, course: Path) -> bool:
         (folder / ASSIGNMENT).is_file() for folder in path.parents if course in folder.parents
     ):
         return False
-    downloads = (entry["download"] for entry in _catalogue().values() if "download" in entry)
+    downloads = (entry["download"] for entry in catalogue().values() if "download" in entry)
     private = {"__pycache__", *(download["file"] for download in downloads)}
     return not any(part in private or part[0] == "." for part in path.relative_to(course).parts)

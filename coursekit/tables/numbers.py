@@ -105,7 +105,9 @@ def _amount_decimals(estimate: float, width: float) -> int:
 
 
 def p_text(p: float) -> str:
-    return "<0.001" if p < 0.001 else fixed(p, 3 if p < 0.1 else 2)
+    if p < 0.001:
+        return "<0.001"
+    return fixed(p, 3 if p < 0.1 else 2)
 
 
 def percent(level: float) -> str:

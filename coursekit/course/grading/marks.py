@@ -99,8 +99,10 @@ class Marks:
             )
         if not coded and not named:  # a spreadsheet drops leading zeros
             named = [s for s in students if typed.isdigit() and s.id.lstrip("0") == typed]
-        for student in [coded.student] if coded else named if len(named) == 1 else []:
-            if (code := self._folder.copy_code(student, sets[name])) in self._copies:
+        students_meant = [coded.student] if coded else named
+        if len(students_meant) == 1:
+            code = self._folder.copy_code(students_meant[0], sets[name])
+            if code in self._copies:
                 return self._copies[code], name
         raise InputError(f"{path.name} has a row for {row.get('id')!r}, who was not given {name}.")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from coursekit.errors import InputError, listing
 from coursekit.reading import read
-from coursekit.tables.formats.text import _spreadsheet
+from coursekit.tables.formats.text import spreadsheet_cell
 
 MOST_STUDENTS = 5000
 # Headings as `plain` writes them, the best first. After "id" come the learning systems' own.
@@ -86,14 +86,16 @@ def _rows_below(path: Path, line: int, headings: dict[str, str]) -> list[dict[st
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     """For a spreadsheet, which must neither run a cell as a formula nor garble its letters."""
     text = io.StringIO()
-    cells = ([_spreadsheet(_shown(cell)) for cell in row] for row in rows)
+    cells = ([spreadsheet_cell(_shown(cell)) for cell in row] for row in rows)
     csv.writer(text).writerows(cells)
     # Excel reads UTF-8 only after a byte-order mark, which some learning systems cannot read.
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
 
 
 def _shown(cell: object) -> str:
-    return f"{cell:g}" if isinstance(cell, float) else "" if cell is None else str(cell)
+    if cell is None:
+        return ""
+    return f"{cell:g}" if isinstance(cell, float) else str(cell)
 
 
 def read_roster(path: Path) -> list[Student]:

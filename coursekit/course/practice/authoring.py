@@ -40,9 +40,9 @@ class Exercise:
     """A key, with the answers that it was made from: the right ones, and wrong ones by message."""
 
     key: Key
-    answer: Any
-    also: Sequence[Any]
-    wrong: Mapping[str, Any]
+    answer: object
+    also: Sequence[object]
+    wrong: Mapping[str, object]
     grading: Grading
 
 
@@ -51,18 +51,18 @@ defined: dict[str, Exercise] = {}
 
 def exercise(
     exercise_id: str,
-    answer: Any = ...,
+    answer: object = ...,
     /,
     *,
     hints: Sequence[str] | None = None,
     meaning: str | None = None,
-    also: Sequence[Any] = (),
+    also: Sequence[object] = (),
     any_se: bool = False,
-    mistakes: Sequence[str | tuple[str, Any]] = (),
+    mistakes: Sequence[str | tuple[str, object]] = (),
     options: Mapping[str, str] | None = None,
     tolerance: float | None = None,
     model: Model | None = None,
-    read: Callable[[Model], Any] | None = None,
+    read: Callable[[Model], object] | None = None,
     per: float = 1000,
     marks: float | None = None,
     vary: Mapping[str, tuple[float, float, float]] | None = None,
@@ -92,6 +92,11 @@ def exercise(
         quotes: For a figure that the question quotes from the data, its computed value.
         holds: A condition that each student's data must meet for the question to make sense.
         draw: For a data set, the columns of events to thin, or a function that draws a copy.
+
+    >>> ck.exercise("example-1", 6 / 4, hints=["Divide the rates."], mistakes=["upside_down"])
+    ✓ Correct...
+    >>> ck.check("example-1", 4 / 6)
+    ✗ Not yet. The ratio is upside down. ...
     """
     try:
         if not re.fullmatch(r"[a-z]+-t?[1-9]\d*", exercise_id):
@@ -131,7 +136,9 @@ def _checked(grading: Grading) -> Grading:
     return grading
 
 
-def _key(answer: Any, options: Mapping[str, str] | None, tolerance: float | None) -> dict[str, Any]:
+def _key(
+    answer: object, options: Mapping[str, str] | None, tolerance: float | None
+) -> dict[str, Any]:
     if options is not None:
         if not isinstance(answer, str) or answer not in options:
             raise InputError("The answer must be the letter of one of the options.")
@@ -158,7 +165,7 @@ def _key(answer: Any, options: Mapping[str, str] | None, tolerance: float | None
     return key | {"mistakes": []}
 
 
-def _extras(key: Key, meaning: str | None, also: Sequence[Any], any_se: bool) -> dict[str, Any]:
+def _extras(key: Key, meaning: str | None, also: Sequence[object], any_se: bool) -> dict[str, Any]:
     if not isinstance(also, list | tuple):
         raise InputError("also= is a list of answers, even if it holds only one.")
     if key["kind"] == "written" and (meaning or also):
@@ -172,7 +179,7 @@ def _extras(key: Key, meaning: str | None, also: Sequence[Any], any_se: bool) ->
     return {name: value for name, value in extras.items() if value}
 
 
-def _other_answer(answer: Any, key: Key) -> dict[str, Any]:
+def _other_answer(answer: object, key: Key) -> dict[str, Any]:
     """The entries of the key that differ for another right answer."""
     other = _key(answer, key.get("options"), key.get("tolerance"))
     if other["kind"] != key["kind"]:
@@ -186,7 +193,7 @@ def _other_answer(answer: Any, key: Key) -> dict[str, Any]:
         return other | whole
 
 
-def _work_out(mistake: str | tuple[str, Any], working: Working) -> tuple[str, Any]:
+def _work_out(mistake: str | tuple[str, object], working: Working) -> tuple[str, object]:
     name = mistake if isinstance(mistake, str) else mistake[0]
     if not isinstance(name, str):
         raise InputError("In a mistake, the message comes first and the wrong answer second.")
@@ -203,7 +210,7 @@ def _work_out(mistake: str | tuple[str, Any], working: Working) -> tuple[str, An
         ) from None
 
 
-def _is_the_right_hurdle(message: str, value: Any, answer: Any) -> bool:
+def _is_the_right_hurdle(message: str, value: object, answer: object) -> bool:
     """A solution may list a hurdle without `zero=` as a mistake, and must run if it is none."""
     if not all(isinstance(each, Model) and "hurdle" in each.family for each in (value, answer)):
         return False
@@ -219,7 +226,7 @@ def _is_the_right_hurdle(message: str, value: Any, answer: Any) -> bool:
     return True
 
 
-def _add_mistake(key: dict[str, Any], message: str, value: Any, right: list[Any]) -> None:
+def _add_mistake(key: dict[str, Any], message: str, value: object, right: list[object]) -> None:
     try:
         is_model = key["kind"] == "model"
         stored: Any = models.signature(value) if is_model else reading.read(value, key).tolist()
@@ -243,7 +250,7 @@ def _coincide(first: Any, second: Any, key: Key) -> bool:
     return np.allclose(first, second, rtol=1e-4, atol=2 * key.get("tolerance", 0))
 
 
-def _fine_difference(mistake: Key, value: Any, key: Key, right: list[Any]) -> dict[str, Any]:
+def _fine_difference(mistake: Key, value: object, key: Key, right: list[object]) -> dict[str, Any]:
     """What still gives away a mistake that the ordinary rules would pass."""
     if key["kind"] == "model":
         fair = [column for model in right for column in models.column_totals(model)]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from coursekit.course.practice.feedback import UnreadableError
 from coursekit.course.practice.specification import Part, Specification
@@ -99,7 +100,7 @@ def _discrete_family(model: Any) -> str | None:
     return _FAMILIES.get(type(model).__name__) if is_ours else None
 
 
-def _part(columns: Any, offset: np.ndarray) -> Part:
+def _part(columns: ArrayLike, offset: np.ndarray) -> Part:
     matrix = np.asarray(columns, float).reshape(len(offset), -1)
     lengths = np.linalg.norm(matrix, axis=0)
     return Part(matrix, matrix / np.where(lengths, lengths, 1), offset)

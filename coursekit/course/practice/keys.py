@@ -5,7 +5,6 @@ import math
 import re
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 from coursekit.course.practice.lookup import COURSE, course_files, courses
 from coursekit.course.practice.marking import Key
@@ -117,7 +116,7 @@ def to_json(keys: dict[str, Key]) -> str:
     return f'{{\n "version": {_VERSION},\n' + ",\n".join(entries) + "\n}\n"
 
 
-def same(first: Any, second: Any) -> bool:
+def same(first: object, second: object) -> bool:
     """Whether two keys are equal but for the last digits, which differ between machines."""
     if isinstance(first, dict) and isinstance(second, dict):
         return list(first) == list(second) and same([*first.values()], [*second.values()])

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from coursekit.data import _FOLDER
+from coursekit.data import DATA_FOLDER
 from coursekit.errors import unknown
 
-COURSE = _FOLDER.parent
+COURSE = DATA_FOLDER.parent
 
 
 def course_folder() -> Path | None:

@@ -26,7 +26,7 @@ class ModelTotals:
     columns: list[list[float]]
 
 
-def mark(answer: Any, key: Key) -> Feedback:
+def mark(answer: object, key: Key) -> Feedback:
     if key["kind"] == "written":
         return Feedback("written", "Write yours first, then compare it with the solution's.")
     if is_blank(answer):
@@ -39,7 +39,7 @@ def mark(answer: Any, key: Key) -> Feedback:
     return best
 
 
-def mark_in_set(answer: Any, key: Key, earlier: Mapping[str, Key]) -> Feedback:
+def mark_in_set(answer: object, key: Key, earlier: Mapping[str, Key]) -> Feedback:
     """As `mark`, but noticing an answer that was only carried over from an earlier exercise."""
     feedback = mark(answer, key)
     is_unexplained = feedback.status == "wrong" and not feedback.is_explained
@@ -61,7 +61,7 @@ def variants(key: Key) -> list[Key]:
     return [key, *({**key, **other} for other in key.get("also", []))]
 
 
-def _is_answer_to(answer: Any, key: Key) -> bool:
+def _is_answer_to(answer: object, key: Key) -> bool:
     """Whether it is that key's model, or its numbers to the last digit and not by chance."""
     if key["kind"] == "model":
         return bool(mark(answer, key))
@@ -69,7 +69,7 @@ def _is_answer_to(answer: Any, key: Key) -> bool:
     return given is not None and not key.get("whole") and numbers.exactly(given, key["answer"])
 
 
-def _is_copied(answer: Any, key: Key, other: Key) -> bool:
+def _is_copied(answer: object, key: Key, other: Key) -> bool:
     """Whether an answer inside the tolerance has more of another's digits than chance allows."""
     given = _numbers_or_none(answer, other)
     if given is None or any(_is_answer_to(answer, variant) for variant in variants(key)):
@@ -79,14 +79,14 @@ def _is_copied(answer: Any, key: Key, other: Key) -> bool:
     return is_theirs and numbers.finest_place(given) <= key["tolerance"] / 100
 
 
-def _numbers_or_none(answer: Any, key: Key) -> np.ndarray | None:
+def _numbers_or_none(answer: object, key: Key) -> np.ndarray | None:
     try:
         return reading.read(answer, key) if key["kind"] in ("number", "table") else None
     except UnreadableError:
         return None
 
 
-def _mark_against(answer: Any, key: Key) -> Feedback:
+def _mark_against(answer: object, key: Key) -> Feedback:
     marker = {"choice": _mark_choice, "model": _mark_model}.get(key["kind"], _mark_numbers)
     try:
         return marker(answer, key)
@@ -94,7 +94,7 @@ def _mark_against(answer: Any, key: Key) -> Feedback:
         return Feedback("unreadable", str(error))
 
 
-def is_blank(answer: Any) -> bool:
+def is_blank(answer: object) -> bool:
     if isinstance(answer, str):
         return answer.strip() in ("", "...")
     if isinstance(answer, dict):
@@ -112,20 +112,20 @@ def read_letter(answer: object, key: Key) -> str:
     return letter
 
 
-def _mark_choice(answer: Any, key: Key) -> Feedback:
+def _mark_choice(answer: object, key: Key) -> Feedback:
     letter = read_letter(answer, key)
     return Feedback("correct" if letter == key["answer"] else "wrong", key["options"][letter])
 
 
-def _mark_model(answer: Any, key: Key) -> Feedback:
-    is_stored = isinstance(answer, ModelTotals)
-    given = answer.signature if is_stored else models.signature(answer)
+def _mark_model(answer: object, key: Key) -> Feedback:
+    stored = answer if isinstance(answer, ModelTotals) else None
+    given = stored.signature if stored else models.signature(answer)
     any_se = key.get("any_se", False)
     found = models.differences(given, key["answer"], any_se)
     for mistake in key["mistakes"]:
         # A mistake that only rescales or shifts a predictor is known by that predictor's column.
         if "columns" in mistake:
-            columns = answer.columns if is_stored else models.column_totals(answer)
+            columns = stored.columns if stored else models.column_totals(answer)
             is_made = not models.columns_not_in(mistake["columns"], columns)
         else:
             is_made = bool(found)
@@ -138,7 +138,7 @@ def _mark_model(answer: Any, key: Key) -> Feedback:
     return Feedback("wrong", " ".join(found), is_explained=False, faults=faults)
 
 
-def _mark_numbers(answer: Any, key: Key) -> Feedback:
+def _mark_numbers(answer: object, key: Key) -> Feedback:
     given, right = reading.read(answer, key), np.array(key["answer"])
     if numbers.exactly(given, right):
         return Feedback("correct")

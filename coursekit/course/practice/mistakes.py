@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from coursekit.course.practice.reading import as_frame
 from coursekit.errors import InputError
 from coursekit.model import Model
 
+Change = Callable[[pd.DataFrame], pd.DataFrame]
 _ESTIMATES = ["estimate", "conf_low", "conf_high"]
 
 
@@ -19,12 +19,12 @@ _ESTIMATES = ["estimate", "conf_low", "conf_high"]
 class Working:
     """A right answer, and what its author has said about where it came from."""
 
-    answer: Any
+    answer: object
     model: Model | None
-    read: Callable[[Model], Any] | None
+    read: Callable[[Model], object] | None
     per: float
 
-    def changed(self, change: Callable[[Any], Any], only: list[str] = _ESTIMATES) -> pd.DataFrame:
+    def changed(self, change: Change, only: list[str] = _ESTIMATES) -> pd.DataFrame:
         """The numbers after `change`; in a table of estimates, just the columns in `only`."""
         if isinstance(self.answer, Model):
             raise InputError("it applies to numbers and tables, not to a fitted model")
@@ -34,7 +34,7 @@ class Working:
             frame[columns] = change(frame[columns])
         return frame
 
-    def reversed(self, change: Callable[[Any], Any]) -> pd.DataFrame:
+    def reversed(self, change: Change) -> pd.DataFrame:
         """As `changed`, where the change also swaps the ends of an interval."""
         frame, ends = self.changed(change), _ESTIMATES[1:]
         for side in (frame.columns, frame.index):
@@ -48,7 +48,7 @@ class Working:
             raise InputError("it needs model=, the fit that the answer came from")
         return self.model
 
-    def with_offset(self, change: Callable[[np.ndarray], np.ndarray]) -> Any:
+    def with_offset(self, change: Callable[[np.ndarray], np.ndarray]) -> object:
         model = self.answer if isinstance(self.answer, Model) else self.fitted()
         count = model.design.parts["count"]
         if not count.offset.any():
@@ -66,12 +66,12 @@ class Working:
     def errors_times_phi(self, power: float) -> pd.DataFrame:
         return self.changed(lambda x: x * self.fitted().dispersion ** power, ["std_error"])
 
-    def with_every_row_a_degree_of_freedom(self) -> Any:
-        model = self.fitted()
-        if np.isclose(self.answer, model.df_resid).all():
+    def with_every_row_a_degree_of_freedom(self) -> object:
+        model, answer = self.fitted(), np.asarray(self.answer)
+        if np.isclose(answer, model.df_resid).all():
             return model.nobs
-        if np.isclose(self.answer, model.dispersion).all():
-            return self.answer * model.df_resid / model.nobs
+        if np.isclose(answer, model.dispersion).all():
+            return self.changed(lambda x: x * model.df_resid / model.nobs)
         raise InputError("alone, it suits only a model's dispersion or residual degrees of freedom")
 
 
@@ -80,7 +80,7 @@ _BACKWARDS = (
     "structural zero, and a hurdle model the chance of a count above zero. Which is asked for?"
 )
 
-USUAL: dict[str, tuple[Callable[[Working], Any], str]] = {
+USUAL: dict[str, tuple[Callable[[Working], object], str]] = {
     "not_exponentiated": (
         lambda w: w.changed(np.log),
         "This is still on the log scale. What undoes the model's link?",

@@ -19,11 +19,11 @@ Signature = Mapping[str, Any]
 _SANDWICH_ERRORS = ("robust", "cluster", "HC0", "HC1")
 
 
-def signature(model: Any) -> Signature:
+def signature(model: object) -> Signature:
     return _totals(_specification(model))
 
 
-def column_totals(model: Any) -> list[list[float]]:
+def column_totals(model: object) -> list[list[float]]:
     """Each column's mean and spread. Unlike the signature, these change with a predictor's unit."""
     specified = _specification(model)
     matrix = np.column_stack([part.matrix for part in specified.parts.values()])
@@ -66,7 +66,7 @@ def differences(given: Signature, wanted: Signature, any_se: bool = False) -> li
     return found if any_se else found + _error_differences(given, wanted)
 
 
-def _specification(model: Any) -> Specification:
+def _specification(model: object) -> Specification:
     if isinstance(model, Model):
         design = model.design
         parts = {name: Part(p.matrix, p.basis, p.offset) for name, p in design.parts.items()}

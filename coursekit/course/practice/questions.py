@@ -113,7 +113,7 @@ def _question(entry: Any, where: str) -> Question:
     return Question(entry["question"], tuple(options), entry["answer"])
 
 
-def _require_fields(entry: Any, fields: dict[str, type], where: str) -> None:
+def _require_fields(entry: object, fields: dict[str, type], where: str) -> None:
     given = entry if isinstance(entry, dict) else {}
     for name in given:
         if name not in fields:

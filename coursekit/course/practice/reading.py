@@ -23,7 +23,7 @@ def is_number(value: object) -> bool:
 
 
 def as_frame(
-    answer: Any, wanted: str = "a table or a list of numbers", keep_index: bool = False
+    answer: object, wanted: str = "a table or a list of numbers", keep_index: bool = False
 ) -> pd.DataFrame:
     """The numeric columns. Text columns replace the row labels, or with `keep_index` join them."""
     value = answer.data if isinstance(answer, Table) else answer
@@ -62,7 +62,7 @@ def labels(index: pd.Index) -> list[str]:
     return _with_level_names(index) if len(set(text)) < len(set(index)) else text
 
 
-def read(answer: Any, key: Mapping[str, Any]) -> np.ndarray:
+def read(answer: object, key: Mapping[str, Any]) -> np.ndarray:
     """The answer's numbers in the key's order: by label where both have labels."""
     wanted = "one number" if key["kind"] == "number" else "a table or a list of numbers"
     frame = as_frame(answer, wanted, keep_index=True)
@@ -88,7 +88,7 @@ def read(answer: Any, key: Mapping[str, Any]) -> np.ndarray:
     return values
 
 
-def _unwrapped(item: Any) -> Any:
+def _unwrapped(item: object) -> object:
     """In a list or dict, a contrast stands for its estimate, and an array of one for its value."""
     if isinstance(item, np.ndarray) and item.size == 1:
         return item.item()
@@ -150,7 +150,7 @@ def _plain(label: str) -> str:
     return ",".join(sorted(re.sub(r"^(-?\d+)\.0$", r"\1", part) for part in parts))
 
 
-def _why_it_does_not_fit(answer: Any, frame: pd.DataFrame, key: Mapping[str, Any]) -> str:
+def _why_it_does_not_fit(answer: object, frame: pd.DataFrame, key: Mapping[str, Any]) -> str:
     height, width = np.shape(key["answer"])
     wanted = "one number" if key["kind"] == "number" else _shape(height, width)
     if advice := _how_to_pick(answer):
@@ -167,10 +167,12 @@ def _why_it_does_not_fit(answer: Any, frame: pd.DataFrame, key: Mapping[str, Any
     for side in ("rows", "columns"):
         if key.get(side):
             text += f" The {side} are {listing((f'`{label}`' for label in key[side]), 60)}."
-    return text + (" Use those labels, or give a plain list in that order." * has_the_shape)
+    if has_the_shape:
+        text += " Use those labels, or give a plain list in that order."
+    return text
 
 
-def _how_to_pick(answer: Any) -> str:
+def _how_to_pick(answer: object) -> str:
     """For the result of a test or a contrast, or a list of them, how to take a number out."""
     table = answer[0] if isinstance(answer, list | tuple) and answer else answer
     if not isinstance(table, Table):

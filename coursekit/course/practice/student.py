@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from coursekit.course.practice import overview
 from coursekit.course.practice.feedback import Feedback, Note
@@ -20,7 +19,7 @@ latest: dict[str, Feedback] = {}
 hints_taken: Counter[str] = Counter()
 
 
-def check(exercise_id: str, answer: Any = ...) -> Feedback:
+def check(exercise_id: str, answer: object = ...) -> Feedback:
     """Mark a number, a table, a fitted model or the letter of an option.
 
     >>> ck.check("start-1", (136 / 95655) / (14 / 29463))

@@ -66,7 +66,7 @@ def as_csv(table: Layout) -> str:
     title, *notes = (table.padded([line]) for line in [table.title, *table.notes])
     rows = [title, *table.grid(), *notes]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_spreadsheet, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(spreadsheet_cell, row) for row in rows)
     return text.getvalue()
 
 
@@ -78,7 +78,7 @@ def _markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", _html(text))
 
 
-def _spreadsheet(cell: str) -> str:
+def spreadsheet_cell(cell: str) -> str:
     """Stop a spreadsheet from running a label as a formula."""
     cell = cell.lstrip()
     if re.fullmatch(r"[-−]?[\d.,]+(e[−+]\d+)?", cell):
