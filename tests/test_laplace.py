@@ -82,3 +82,13 @@ def test_the_methods_for_many_groups_agree_with_the_exact_ones(terms, monkeypatc
     assert_allclose(large.params / exact.bse, exact.params / exact.bse, atol=5e-3)
     assert_allclose(large.bse, exact.bse, rtol=5e-3)
     assert_allclose(large.group_sd, exact.group_sd, rtol=5e-3)
+
+
+def test_many_crossed_groups_need_no_dense_matrix(monkeypatch):
+    data = sample(rows=15_000, groups=600, others=600)
+    with monkeypatch.context() as patch:
+        patch.delattr(curvature._SchurCurvature, "_dense")
+        estimated = ck.fit("y ~ x + (1 | a) + (1 | b)", data, "negbin").llf
+    monkeypatch.setattr(curvature, "_MOST_ERROR", 0)
+    exact = ck.fit("y ~ x + (1 | a) + (1 | b)", data, "negbin").llf
+    assert 0 < abs(estimated - exact) < 0.005

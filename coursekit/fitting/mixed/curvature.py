@@ -5,7 +5,7 @@ factor's block A is block diagonal. Any other factors are eliminated through the
 so that H⁻¹ = A⁻¹ + R S⁻¹ R', where R stacks -A⁻¹C on the identity.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +13,13 @@ import pandas as pd
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
+from coursekit.fitting.mixed import iterative
 from coursekit.fitting.mixed.layout import Entries, Layout
 
 _MOST_DIRECT = 500  # linked effects in S; past this, factorising it at each step is too slow
 _PROBE_CELLS = 3e7
 _FEWEST_PROBES = 32
+_MOST_ERROR = 0.005  # of the log determinant, which is twice that of the log-likelihood
 _CELLS_AT_ONCE = 500_000
 
 
@@ -82,7 +84,7 @@ class _SchurCurvature(Curvature):
 
     S⁻¹ is known through its products with probes of signs, in which each effect has one column.
     That is exact if linked effects all have different columns. Where too many are linked, the
-    entries have a small, seeded error (Bekas, Kokiopoulou and Saad 2007). The determinant has none.
+    entries have a small, seeded error (Bekas, Kokiopoulou and Saad 2007).
     """
 
     def __init__(self, layout: Layout, entries: Entries) -> None:
@@ -108,7 +110,7 @@ class _SchurCurvature(Curvature):
 
     @cached_property
     def log_determinant(self) -> float:
-        _, of_rest = self._factors if self._is_direct else self._dense()
+        of_rest = self._factors[1] if self._is_direct else self._large_log_determinant()
         return self._main_log_determinant() + of_rest
 
     def inverse_entries(self) -> Entries:
@@ -174,7 +176,36 @@ class _SchurCurvature(Curvature):
         return diagonal
 
     def _solve_rest(self, targets: np.ndarray) -> np.ndarray:
-        return self._factors[0](targets) if self._is_direct else self._conjugate_gradients(targets)
+        if self._is_direct:
+            return self._factors[0](targets)
+        return iterative.conjugate_gradients(self._times_rest, self._diagonal, targets)
+
+    def _times_rest(self, columns: np.ndarray) -> np.ndarray:
+        return self._rest @ columns - self._link_t @ (self._reduced @ columns)
+
+    def _rows_of_rest(self) -> Iterator[tuple[slice, sparse.csr_array]]:
+        """S, a few rows at a time."""
+        size = self._rest.shape[0]
+        step = max(_CELLS_AT_ONCE // size, 1)
+        for start in range(0, size, step):
+            some = slice(start, start + step)
+            yield some, self._rest[some] - self._link_t[some] @ self._reduced
+
+    def _large_log_determinant(self) -> float:
+        """Without storing S, unless the groups are so tied in clumps that this is too rough."""
+        inverses = 1 / self._diagonal
+        scale = np.sqrt(inverses)[:, None]
+        squares = sum(
+            inverses[some] @ (rows.power(2) @ inverses) for some, rows in self._rows_of_rest()
+        )
+        found = iterative.log_determinant(
+            lambda columns: scale * self._times_rest(scale * columns),
+            len(scale),
+            squares - len(scale),
+        )
+        if found.std_error > _MOST_ERROR:
+            return self._dense()[1]
+        return found.value - float(np.log(inverses).sum())
 
     @cached_property
     def _factors(self) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
@@ -193,34 +224,9 @@ class _SchurCurvature(Curvature):
         return factors.solve, float(np.log(pivots).sum())
 
     def _dense(self) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
-        size = self._rest.shape[0]
-        complement = self._rest.toarray()
-        step = max(_CELLS_AT_ONCE // size, 1)
-        for start in range(0, size, step):
-            some = slice(start, start + step)
-            complement[some] -= (self._link_t[some] @ self._reduced).toarray()
+        complement = np.empty(self._rest.shape)
+        for some, rows in self._rows_of_rest():
+            complement[some] = rows.toarray()
         factor = linalg.cho_factor(complement.T, overwrite_a=True, check_finite=False)
         log_determinant = 2 * float(np.log(factor[0].diagonal()).sum())
         return lambda t: linalg.cho_solve(factor, t, check_finite=False), log_determinant
-
-    def _conjugate_gradients(self, targets: np.ndarray) -> np.ndarray:
-        """S⁻¹ times each column. SciPy's solver takes only one column at a time."""
-        residual = targets.reshape(len(targets), -1).copy()
-        solution, diagonal = np.zeros(residual.shape), self._diagonal[:, None]
-        direction = residual / diagonal
-        size = np.einsum("er,er->r", residual, direction)
-        goal = 1e-16 * size
-        for _ in range(10 * len(targets)):
-            if (size <= goal).all():
-                return solution.reshape(targets.shape)
-            product = self._rest @ direction - self._link_t @ (self._reduced @ direction)
-            bend = np.einsum("er,er->r", direction, product)
-            if not (bend >= 0).all():
-                break
-            length = size / np.maximum(bend, 1e-300)
-            solution += length * direction
-            residual -= length * product
-            scaled = residual / diagonal
-            size, last_size = np.einsum("er,er->r", residual, scaled), size
-            direction = scaled + size / np.maximum(last_size, 1e-300) * direction
-        raise np.linalg.LinAlgError
