@@ -39,7 +39,12 @@ class Result:
         parts: Mapping[str, Predictor] | None = None,
         se: str | None = None,
     ) -> Self:
-        """Another family, other columns or other errors, on the same rows."""
+        """Another family, other columns or other errors, on the same rows.
+
+        >>> model = ck.fit("deaths ~ smoker", ck.load("doll_hill"), exposure="person_years")
+        >>> model.refit(se="HC0").se
+        'HC0'
+        """
         family, design = family or self.distribution, self.design
         parts = parts or design.parts
         parts = {name: parts[name] for name in family.parameters if name in parts}
@@ -84,7 +89,13 @@ class Result:
         return is_for_counts and self.distribution.has_likelihood
 
     def require_distribution(self, what: str) -> None:
-        """Refuse to give `what` unless the model has a distribution, and say why."""
+        """Refuse to give `what` unless the model has a distribution, and say why.
+
+        >>> model = ck.fit("deaths ~ 1", ck.load("horse_kicks"), "quasipoisson")
+        >>> model.require_distribution("probabilities")
+        Traceback (most recent call last):
+        coursekit.errors.InputError: ...
+        """
         outcome = self.design.response.text
         if not self.design.has_counts:
             raise InputError(
@@ -268,7 +279,13 @@ class Result:
         return pd.DataFrame(names | numbers)
 
     def combinations(self, part: str, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Rows on a part's basis as rows on all parameters, and their estimates."""
+        """Rows on a part's basis as rows on all parameters, and their estimates.
+
+        >>> model = ck.fit("deaths ~ smoker", ck.load("doll_hill"), exposure="person_years")
+        >>> rows, estimates = model.combinations("count", model.design.parts["count"].transform)
+        >>> np.allclose(estimates, model.params)
+        True
+        """
         solution, rows = self.solution, self.distribution.parameters[part].sign * rows
         full = np.zeros((len(rows), solution.likelihood.size))
         full[:, solution.likelihood.blocks[part]] = rows
@@ -280,7 +297,13 @@ class Result:
 
     @working("Finding standard errors")
     def uncertainty(self, rows: np.ndarray, estimates: np.ndarray) -> Uncertainty:
-        """Of combinations of the parameters; NaN for those with no finite estimate."""
+        """Of combinations of the parameters; NaN for those with no finite estimate.
+
+        >>> model = ck.fit("deaths ~ smoker", ck.load("doll_hill"), exposure="person_years")
+        >>> rows, estimates = model.combinations("count", model.design.parts["count"].transform)
+        >>> np.allclose(model.uncertainty(rows, estimates).std_error, model.bse)
+        True
+        """
         is_known = np.isfinite(estimates) & np.isfinite(rows).all(axis=1)
         if is_known.all():
             return self.covariance.uncertainty(rows)
@@ -304,7 +327,13 @@ class Result:
         level: float,
         uncertainty: Uncertainty | None = None,
     ) -> dict[str, np.ndarray]:
-        """Tests and intervals for combinations of the parameters."""
+        """Tests and intervals for combinations of the parameters.
+
+        >>> model = ck.fit("deaths ~ smoker", ck.load("doll_hill"), exposure="person_years")
+        >>> rows, estimates = model.combinations("count", model.design.parts["count"].transform)
+        >>> model.infer(rows, estimates, True, "wald", 0.95)["conf_low"].round(2).tolist()
+        [0.0, 1.39]
+        """
         require_choice("interval method", ci, ["wald", "profile"])
         uncertainty = uncertainty or self.uncertainty(rows, estimates)
         std_error, p_value = uncertainty.std_error, uncertainty.p_value(estimates)

@@ -24,11 +24,6 @@ MEMBERS = {
 }
 PUBLIC = EXPORTED | MEMBERS | {owner.__name__: owner for owner in CLASSES}
 CALLABLE = [name for name, member in PUBLIC.items() if callable(member)]
-STILL_WITHOUT_AN_EXAMPLE = {
-    *(f"coursekit.explore.{n}" for n in ("autocorrelation", "overfitting", "power", "shrinkage")),
-    *(f"Model.{n}" for n in ("combinations", "infer", "refit", "require_distribution")),
-    "Model.uncertainty",
-}
 DESCRIBED = [
     name
     for name, member in PUBLIC.items()
@@ -37,9 +32,7 @@ DESCRIBED = [
 
 
 @pytest.mark.parametrize("name", CALLABLE)
-def test_a_function_or_class_has_an_example_that_runs(name, request):
-    if name in STILL_WITHOUT_AN_EXAMPLE:
-        request.applymarker(pytest.mark.xfail(strict=True))
+def test_a_function_or_class_has_an_example_that_runs(name):
     docstring = PUBLIC[name].__doc__ or ""
     examples = doctest.DocTestParser().get_examples(docstring)
     assert examples, f"{name} needs a docstring with an example"

@@ -6,7 +6,6 @@ a ratio that moves one and holds the other compares people who cannot exist.
 
 from collections.abc import Collection, Iterator, Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,7 +56,7 @@ def followers(
 
 
 def same_at_both_ends(
-    design: Design, moves: Mapping[str, tuple[Any, Any]], held: Collection[str]
+    design: Design, moves: Mapping[str, tuple[object, object]], held: Collection[str]
 ) -> set[str]:
     """The held columns that have one value at both ends of a move, as a month has a year later."""
     if len(moves) != 1:

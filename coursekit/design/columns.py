@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from datetime import date, time, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,7 @@ __all__ = [
 _LIKE_NUMBER = re.compile(r"[-+−$€£]?\s*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%€]?")
 TIMES = (date, time, timedelta, pd.Period)
 _SURELY_IDS = 100_000
+Heading = TypeVar("Heading")
 
 
 class Column(NamedTuple):
@@ -51,9 +52,11 @@ class Column(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def matching_headings(headings: list[Any], name: str) -> list[Any]:
-    exact = [heading for heading in headings if heading == name]
-    return exact or [h for h in headings if _folded(h) == _folded(name)]
+def matching_headings(headings: list[Heading], name: str) -> list[Heading]:
+    exact: list[Heading] = [heading for heading in headings if heading == name]
+    if exact:
+        return exact
+    return [h for h in headings if _folded(h) == _folded(name)]
 
 
 def other_columns(data: pd.DataFrame, names: list[str | None]) -> list[str]:
@@ -127,11 +130,11 @@ def read_like(series: pd.Series, fitted: Values) -> Column:
     return Column(factor, factor.codes < 0)
 
 
-def _folded(heading: Any) -> str:
+def _folded(heading: object) -> str:
     return unicodedata.normalize("NFC", str(heading).strip().casefold())
 
 
-def _distinct_values(series: pd.Series) -> tuple[np.ndarray, list[Any]]:
+def _distinct_values(series: pd.Series) -> tuple[np.ndarray, list[object]]:
     """Each row's code, -1 if it is missing, and the values that the codes stand for."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.array.codes.astype(np.intp), series.dtype.categories.tolist()
@@ -179,7 +182,7 @@ def _as_typed(numbers: np.ndarray) -> np.ndarray:
     return distinct.astype(np.float32).astype(str).astype(float)[codes]
 
 
-def _refuse_text_ids(series: pd.Series, distinct: list[Any]) -> None:
+def _refuse_text_ids(series: pd.Series, distinct: list[object]) -> None:
     """At once, since reading millions of labels one by one would take seconds."""
     if not any(_LIKE_NUMBER.fullmatch(level_label(value)) for value in distinct[:100]):
         raise InputError(
@@ -195,7 +198,7 @@ def _sizes(codes: np.ndarray, labels: list[str]) -> np.ndarray:
     )
 
 
-def _is_mostly_numbers(codes: np.ndarray, distinct: list[Any], labels: list[str]) -> bool:
+def _is_mostly_numbers(codes: np.ndarray, distinct: list[object], labels: list[str]) -> bool:
     """Whether half of the different values, or half of the rows, look like numbers."""
     looks = map(_LIKE_NUMBER.fullmatch, labels)
     alike = np.array([bool(m) or is_number(v) for m, v in zip(looks, distinct, strict=True)], bool)
@@ -209,7 +212,7 @@ def _is_mostly_numbers(codes: np.ndarray, distinct: list[Any], labels: list[str]
 def _read_numbers(
     series: pd.Series,
     codes: np.ndarray,
-    distinct: list[Any],
+    distinct: list[object],
     labels: list[str],
     role: str,
     advice: str,
@@ -236,7 +239,10 @@ def _read_numbers(
             "number. Correct it, or leave it empty if it is missing; ck.read takes missing= and "
             f"decimal=. {advice}".rstrip()
         )
-    parsed = [float(v) if ok else np.nan for v, ok in zip(distinct, is_plain, strict=True)]
+    parsed = [
+        float(cast(float | str, v)) if ok else np.nan
+        for v, ok in zip(distinct, is_plain, strict=True)
+    ]
     numbers = np.array([*parsed, np.nan])[codes]
     was_text = role == "predictor" and any(isinstance(distinct[i], str) for i in present)
     note = f"{series.name} holds numbers as text, and was read as numbers."
@@ -244,7 +250,7 @@ def _read_numbers(
 
 
 def _read_numbers_as_labels(
-    name: str, codes: np.ndarray, distinct: list[Any], labels: list[str]
+    name: str, codes: np.ndarray, distinct: list[object], labels: list[str]
 ) -> Column:
     """IDs or codes, as they were written. If all are plain numbers, they are in that order."""
     numbers = {label: plain_number(label) for label in labels if label}
@@ -256,7 +262,7 @@ def _read_numbers_as_labels(
 
 
 def _read_categories(
-    name: str, codes: np.ndarray, values: list[Any], labels: list[str], kind: Kind
+    name: str, codes: np.ndarray, values: list[object], labels: list[str], kind: Kind
 ) -> Column:
     """Merge spellings of one word. Declared categories keep their order; text is sorted."""
     declared = kind == "declared"

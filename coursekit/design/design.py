@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +39,7 @@ class Design:
     dropped: Mapping[str, int]  # rows, by the reason
     missing: Mapping[str, int]  # values, by column
     notes: tuple[str, ...]
-    attrs: Mapping[str, Any]  # whatever came with the data, in `DataFrame.attrs`
+    attrs: Mapping[str, object]  # whatever came with the data, in `DataFrame.attrs`
 
     @property
     def response(self) -> Variable:
@@ -57,7 +56,8 @@ class Design:
     @property
     def labels(self) -> Mapping[str, str]:
         """The variable labels that came with the file."""
-        return self.attrs.get("labels", {})
+        labels = self.attrs.get("labels")
+        return labels if isinstance(labels, Mapping) else {}
 
     @cached_property
     def nobs(self) -> int:

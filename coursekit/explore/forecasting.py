@@ -27,7 +27,11 @@ def simulated_series(rho: float) -> np.ndarray:
 
 
 def autocorrelation() -> Explorer:
-    """Nothing changes at month 60. How often does a Poisson test find a change all the same?"""
+    """Nothing changes at month 60. How often does a Poisson test find a change all the same?
+
+    >>> ck.explore.autocorrelation()
+    A simulated series of counts... Run this cell in Jupyter to move the sliders.
+    """
 
     def draw(left: Axes, right: Axes, rho: float, series: int) -> str:
         everything, half = simulated_series(rho), MONTHS // 2
@@ -89,7 +93,11 @@ def _study(size: int, new: pd.DataFrame) -> _Study:
 
 
 def overfitting() -> Explorer:
-    """A more flexible curve fits its own rows better. When does it predict new rows worse?"""
+    """A more flexible curve fits its own rows better. When does it predict new rows worse?
+
+    >>> ck.explore.overfitting()
+    A spline fitted to simulated... Run this cell in Jupyter to move the sliders.
+    """
     new = simulated_rows(NEW_ROWS)
     studies, x = {size: _study(size, new) for size in SIZES}, new["x"].to_numpy()
 

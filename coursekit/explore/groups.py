@@ -11,7 +11,11 @@ from coursekit.plot.style import GREY
 
 
 def shrinkage() -> Explorer:
-    """Which groups does a random intercept pull the furthest towards a typical group?"""
+    """Which groups does a random intercept pull the furthest towards a typical group?
+
+    >>> ck.explore.shrinkage()
+    Ten invented clinics of five... Run this cell in Jupyter to move the sliders.
+    """
     sizes = np.array([2, 6, 20, 60, 200])
     expected, own = np.tile(sizes, 2), np.repeat([2, 0.5], len(sizes))
     observed = own * expected

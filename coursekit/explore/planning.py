@@ -23,7 +23,11 @@ def _shown(percent: float) -> str:
 
 
 def power() -> Explorer:
-    """Which adds more power to a trial: twice the patients, or twice the follow-up?"""
+    """Which adds more power to a trial: twice the patients, or twice the follow-up?
+
+    >>> ck.explore.power()
+    The power of a planned... Run this cell in Jupyter to move the sliders.
+    """
     times = np.linspace(1, 6, 51)
     double = 10  # the place of 2 in `times`
 

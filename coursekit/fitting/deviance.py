@@ -25,10 +25,9 @@ def by_row(solution: Solution) -> np.ndarray:
 def of_null_model(solution: Solution) -> float:
     """The offsets, and an intercept in each part that has one. There are no random effects."""
     fitted = solution.likelihood
-    parts = {
-        name: part if name == "dispersion" else part.only([0] if part.has_intercept else [])
-        for name, part in fitted.parts.items()
-    }
+    parts = dict(fitted.parts)
+    for name in parts.keys() - {"dispersion"}:
+        parts[name] = parts[name].only([0] if parts[name].has_intercept else [])
     null = Likelihood(fitted.family, fitted.y, fitted.weights, parts, fitted.known)
     floors = {"count": -20.0, "zero": -3.0}
     levels = {n: max(float(np.median(solution.at[n])), floors[n]) for n in floors if n in parts}
