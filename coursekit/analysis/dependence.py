@@ -65,7 +65,7 @@ def same_at_both_ends(
     x = design.frame[mover]
     if isinstance(x, Factor) or not all(isinstance(end, Real) and end in x for end in ends):
         return set()
-    at_ends = np.isin(x, ends)
+    at_ends = np.isin(x, np.array(ends))
     return {name for name in held if not np.ptp(_numbers(design.frame[name])[at_ends])}
 
 
