@@ -41,7 +41,7 @@ def page_with_links(page: Path, keep: Callable[[Path], bool]) -> bytes:
     content = page.read_bytes()
     try:
         if page.suffix == ".md":
-            return _with_links(content.decode(), page.parent, keep).encode()
+            return text_with_links(content.decode(), page.parent, keep).encode()
         if page.suffix == ".ipynb":
             return _notebook_with_links(json.loads(content), page.parent, keep) or content
     except (ValueError, KeyError, TypeError) as error:
@@ -54,12 +54,17 @@ def _notebook_with_links(notebook: Any, folder: Path, keep: Callable[[Path], boo
     changed = False
     for cell in notebook["cells"]:
         source = "".join(cell["source"])
-        if cell["cell_type"] == "markdown" and (new := _with_links(source, folder, keep)) != source:
+        if (
+            cell["cell_type"] == "markdown"
+            and (new := text_with_links(source, folder, keep)) != source
+        ):
             cell["source"], changed = new.splitlines(keepends=True), True
     return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode() if changed else None
 
 
-def _with_links(markdown: str, folder: Path, keep: Callable[[Path], bool]) -> str:
+def text_with_links(markdown: str, folder: Path, keep: Callable[[Path], bool]) -> str:
+    """The Markdown, with plain words for each link to a file that is not kept."""
+
     def judged(match: re.Match[str]) -> str:
         target = link_target((match["url"] or "").strip("<>"), folder)
         return match[0] if target is None or keep(target) else match["words"]

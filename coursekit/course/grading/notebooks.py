@@ -56,7 +56,7 @@ def personal_notebooks(
     forms = {name: answers.form_of(key) for name, key in version.keys.items()}
     content = {"copy": copy_code, "tables": packed}
     body = _questions(template, version)
-    title = body[:1] if body[0]["source"].startswith("# ") and not _question_of(body[0]) else []
+    title = body[:1] if body[0]["source"].startswith("# ") and not question_of(body[0]) else []
     prefix = keys.prefix_of(next(iter(forms)))
     cells = [
         *title,
@@ -196,7 +196,7 @@ def _cell(
     return cell
 
 
-def _question_of(cell: Cell) -> str | None:
+def question_of(cell: Cell) -> str | None:
     return cell["metadata"].get("coursekit", {}).get("question")
 
 
@@ -214,7 +214,7 @@ def _standing_alone(cell: Cell, attachments: Mapping[str, Any], folder: Path) ->
         return f"{match[1]}(attachment:{name})"
 
     source = re.sub(r"(!\[[^]]*\])\(([^)\s]+)\)", attach, cell["source"])
-    cell["source"] = links._with_links(source, folder, keep=lambda _: False)
+    cell["source"] = links.text_with_links(source, folder, keep=lambda _: False)
     return cell | {"attachments": attached} if attached else cell
 
 

@@ -15,10 +15,10 @@ import pandas as pd
 
 from coursekit import data
 from coursekit.course.grading import outcomes, questions, wording
-from coursekit.course.grading.steps import Place, Step, dependencies, steps_of
 from coursekit.course.grading.thinning import Thinner
 from coursekit.course.practice import authoring, generate
 from coursekit.course.practice.authoring import Exercise
+from coursekit.course.practice.steps import Place, Step, dependencies, steps_of
 from coursekit.course.publish.folders import read_notebook
 from coursekit.errors import InputError, unknown
 

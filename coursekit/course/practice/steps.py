@@ -1,7 +1,8 @@
 """A set's code as statements, and which of them each one depends on.
 
 An answer is worked out again for every student, so only what it needs is run: no plot, and no
-simulation for a model answer. The same links say which questions a student's data can reach.
+simulation for a model answer. The same links say which questions a student's data can reach, and
+which code the site can leave out of a solution.
 """
 
 import ast
