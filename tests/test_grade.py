@@ -101,6 +101,7 @@ def test_marks_and_feedback_name_each_mistake(work, right):
         assert mistake in feedback
         assert mistake in report
     assert "That would drop it." in feedback
+    assert f"The answer was ({letter_of(blank, 'One.')}): One." in feedback
     assert "1 × Chose: Zero." in report
     assert "The answer was" not in page(work / "feedback/007.html").text  # who may yet hand in
 
@@ -284,6 +285,24 @@ def test_marks_saved_as_a_workbook_count_and_may_overrule_a_check(work, right):
     rows[0]["mark"] = 2
     pd.DataFrame(rows).to_excel(work / "marks.xlsx", index=False)
     assert scores(grade(work, own_names(right))) == [6, 4, 2.5]
+
+
+@pytest.mark.parametrize("typed", ["007", "7", "s002"])
+def test_a_row_copied_from_another_student_gives_that_student_no_mark(work, right, capsys, typed):
+    grade(work, own_names(right))
+    rows = rows_of(work / "marks.csv")
+    rows.append(rows[0] | {"id": typed, "exercise": "quiz-2", "mark": "0"})
+    pd.DataFrame(rows).to_csv(work / "marks.csv", index=False)
+    assert main(["grade", str(work), str(work.parent / "in.zip")]) == 1
+    assert "has the copy of s001" in capsys.readouterr().err
+
+
+def test_two_versions_that_differ_only_in_their_writing_are_pointed_out(work, right):
+    revised = json.loads(json.dumps(right["s001"]))
+    next(cell for cell in revised["cells"] if cell["id"] == "text-quiz-4")["source"] = "Shorter."
+    for other, is_flagged in [(revised, True), (right["s001"], False)]:
+        grade(work, {"s001_quiz.ipynb": right["s001"], "s001_quiz (1).ipynb": other})
+        assert ("written answers differ" in page(work / "report.html").text) == is_flagged
 
 
 @pytest.mark.parametrize("mark", ["5", "-1", "good", "03. Mai"])

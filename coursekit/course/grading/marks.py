@@ -91,15 +91,15 @@ class Marks:
         coded = self._copies.get(row.get("copy", ""))
         typed = row.get("id", "").removeprefix("'").casefold()
         named = [student for student in students if student.id.casefold() == typed]
-        if coded and named and named != [coded.student] and not typed.isdigit():
+        # A spreadsheet drops leading zeros.
+        padded = [s for s in students if typed.isdigit() and s.id.lstrip("0") == typed]
+        if coded and (named or padded) and coded.student not in named + padded:
             raise InputError(
-                f"In {path.name}, a row of {named[0].id} has the copy of {coded.student.id}. If "
-                "you added the row, empty its last column. If you sorted only some of the "
-                "columns, undo that."
+                f"In {path.name}, a row of {(named or padded)[0].id} has the copy of "
+                f"{coded.student.id}. If you added the row, empty its cell under copy. If you "
+                "sorted only some of the columns, undo that."
             )
-        if not coded and not named:  # a spreadsheet drops leading zeros
-            named = [s for s in students if typed.isdigit() and s.id.lstrip("0") == typed]
-        students_meant = [coded.student] if coded else named
+        students_meant = [coded.student] if coded else named or padded
         if len(students_meant) == 1:
             code = self._folder.copy_code(students_meant[0], sets[name])
             if code in self._copies:

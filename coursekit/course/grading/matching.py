@@ -85,11 +85,17 @@ def _choose(
         length = sum(len(piece.content) for pieces in each.written.values() for piece in pieces)
         return is_from_its_owner, each.last_recorded, length, each.file
 
-    *rest, (_, chosen) = sorted(candidates, key=rank)
-    copy.submission = chosen
+    *rest, best = sorted(candidates, key=rank)
+    chosen = copy.submission = best[1]
     if rest:
         files = listing(each.file for _, each in rest)
         copy.remarks.append(f"Repeated: {chosen.file} was marked, and not {files}.")
+        tied = (other[1] for other in rest if rank(other)[:2] == rank(best)[:2])
+        if any(each.written != chosen.written for each in tied):
+            copy.remarks.append(
+                "Their written answers differ, and nothing shows which is later. The longer "
+                "version was taken: remove it if the other should count."
+            )
     if not chosen.has_outputs:
         copy.problems.append("The notebook was not run, or was saved without its outputs.")
     elif chosen.unrun:

@@ -8,7 +8,8 @@ from html import escape
 
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from coursekit.course.grading import answers
+from coursekit.course.grading import answers, wording
+from coursekit.course.grading.notebooks import question_of
 from coursekit.course.grading.results import Result, Results, copies_of, out_of, score, to_mark
 from coursekit.course.grading.roster import Student
 from coursekit.course.grading.submission import Piece
@@ -67,7 +68,12 @@ def _right(result: Result) -> str:
     if not result.copy.submission or key["kind"] == "model":
         return ""
     if key["kind"] == "choice":
-        return f"The answer was ({escape(key['answer'])})."
+        # From the student's own copy, whose options have their own order and figures.
+        cells = result.copy.stored["notebook"]["cells"]
+        prose = "\n\n".join(c["source"] for c in cells if question_of(c) == result.name)
+        option = wording.option_texts(prose).get(key["answer"], "")
+        letter = f"The answer was ({escape(key['answer'])})"
+        return f"{letter}: {_message(option)}" if option else f"{letter}."
     return f"The answer was {answers.numbers_in_words(key['answer'])}."
 
 
