@@ -57,6 +57,19 @@ def test_overdispersion_widens_the_limits_only_if_there_is_some():
     assert "not widened" in ck.plot.funnel(even, overdispersion=True).get_title("left")
 
 
+@pytest.mark.parametrize("log", [True, False])
+@pytest.mark.parametrize("by", ["nation", "region", "county"])
+def test_no_line_runs_through_a_name(by, log):
+    ax = ck.plot.funnel(smrs(by), log=log)
+    ax.figure.canvas.draw()
+    lines = [line.get_transform().transform_path(line.get_path()) for line in ax.lines]
+    assert ax.texts
+    for text in ax.texts:
+        box = text.get_window_extent()
+        is_crossed = any(line.intersects_bbox(box, filled=False) for line in lines)
+        assert not is_crossed or text.get_bbox_patch(), text.get_text()
+
+
 def test_names_are_words_and_stay_text():
     assert "West Germany" in [text.get_text() for text in ck.plot.funnel(smrs("nation")).texts]
     data = pd.DataFrame({"g": ["none", "a", "$x^$"], "y": [0, 10, 90], "t": [0, 1, 1]})

@@ -5,6 +5,7 @@ from numbers import Real
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.text import Annotation
 from matplotlib.transforms import Bbox
 
 from coursekit.analysis.control_limits import control_limits, spread_of_rates
@@ -17,6 +18,8 @@ from coursekit.tables.rates import RateTable
 
 _FEWEST_FOR_SPREAD = 5  # groups
 _LINES = ("--", "-", ":")
+# Where a name may go, best first: across and up from its point, as -1, 0 or 1.
+_SIDES = ((1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1), (1, 0), (-1, 0))
 
 
 @style.styled
@@ -174,19 +177,41 @@ def _name(found: Rates, wording: Wording, row: int) -> str:
 
 
 def _name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: list[str], most: int) -> None:
-    """Name points in turn, passing over any whose name would cover an earlier one."""
+    """Name points in turn, clear of the lines, passing over any with no room beside it."""
+    if not names or not most:
+        return
+    ax.figure.canvas.figure.draw_without_rendering()  # the legend narrows the plot
+    lines = [line.get_transform().transform_path(line.get_path()) for line in ax.lines]
+    points = ax.transData.transform(np.column_stack([x, y]))
     taken: list[Bbox] = []
     for point, name in zip(zip(x, y, strict=True), names, strict=True):
         if len(taken) == most:
             break
-        across = ax.transAxes.inverted().transform(ax.transData.transform(point))[0]
-        side, gap = ("left", 6) if across < 0.75 else ("right", -6)
         text = ax.annotate(
-            style.literal(name), point, (gap, 3), textcoords="offset points", ha=side, fontsize=12
+            style.literal(name), point, (0, 0), textcoords="offset points", fontsize=12
         )
         text.set_in_layout(False)
-        box = text.get_window_extent().expanded(1.3, 1.1)  # the legend will narrow the plot
-        if box.count_overlaps(taken):
+        faults = {}
+        for side in _SIDES:
+            box = _put(text, side)
+            if not box.count_overlaps(taken):
+                faults[side] = (
+                    not (ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max)),
+                    any(line.intersects_bbox(box, filled=False) for line in lines),
+                    box.count_contains(points),
+                )
+        if not faults:
             text.remove()
-        else:
-            taken.append(box)
+            continue
+        best = min(faults, key=faults.__getitem__)
+        taken.append(_put(text, best))
+        if faults[best][1]:  # no side is clear, so the line is faded behind the name
+            text.set_bbox({"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1})
+
+
+def _put(text: Annotation, side: tuple[int, int]) -> Bbox:
+    """Move a name to one side of its point, and return the room that it needs there."""
+    across, up = side
+    text.set_position((6 * across, (3 if across else 7) * up))
+    text.set(ha=("right", "center", "left")[across + 1], va=("top", "center", "bottom")[up + 1])
+    return text.get_window_extent().padded(2)
