@@ -12,7 +12,7 @@
   python course.py anki [lessons]               export the flashcards as an Anki deck
   python course.py refresh [lessons]            run lessons again and save their outputs
 
-The first run downloads the packages, which takes a few minutes.
+The first run downloads the packages and two data files, which takes a few minutes.
 """
 
 import contextlib
@@ -92,8 +92,8 @@ def succeeds(*arguments: str) -> bool:
     return subprocess.call([str(PYTHON), *arguments], cwd=ROOT, env=environment()) == 0
 
 
-def prepare() -> None:
-    """Bring .venv up to date, which costs nothing when it already is."""
+def prepare() -> bool:
+    """Bring .venv up to date, and say whether that took an install. If not, it costs nothing."""
     # pip copies JupyterLab's extensions, where it only links to the rest of the package.
     paths = [ROOT / "pyproject.toml", ROOT / "constraints.txt"]
     paths += sorted(ROOT.glob("coursekit/course/publish/deck/*"))
@@ -102,7 +102,7 @@ def prepare() -> None:
     wanted = [ascii(str(ROOT)), hashlib.sha256(inputs).hexdigest()]
     found = STAMP.read_text(encoding="ascii").splitlines() if STAMP.exists() else None
     if found == wanted and PYTHON.exists():
-        return
+        return False
     with (ROOT / ".venv.lock").open("w") as lock:
         claim(lock.fileno())
         # A moved environment has stale paths, and an interrupted one has half-written packages.
@@ -113,6 +113,7 @@ def prepare() -> None:
         STAMP.write_text("", encoding="ascii")
         install()
         STAMP.write_text("\n".join(wanted), encoding="ascii")
+    return True
 
 
 def claim(descriptor: int) -> None:
@@ -237,7 +238,9 @@ def main(arguments: list[str]) -> int:
         print(__doc__, file=sys.stderr)
         return 2
     try:
-        prepare()
+        if prepare():
+            # Whatever comes of this, the course opens: a lesson asks again for a file it lacks.
+            succeeds("-m", "coursekit.course.fetching")
     except (OSError, ValueError, subprocess.CalledProcessError) as error:
         sys.exit(f"The course could not be set up in {VENV}\n{error}")
     return commands[arguments[0]](arguments[1:])
