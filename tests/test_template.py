@@ -307,3 +307,131 @@ def test_more_than_fifty_labels_need_to_be_listed_as_categories(run):
     with pytest.raises(ck.InputError, match=r"'town' has 51 different.*CATEGORIES.*CLUSTER"):
         run(frame, **plan)
     assert len(run(frame, **plan, CATEGORIES="town")["model"].params) == 52
+
+
+SEIZURES = {"COUNT": "seizures", "MAIN": "treatment", "LOGS": "baseline"}
+
+
+def differenced(result):
+    found = re.search(r"difference \(95% CI\) was (\S+) \((\S+) to (\S+)\)", result["draft"])
+    return [float(number) for number in found.groups()]
+
+
+def test_a_difference_of_risks_has_the_textbook_interval(run):
+    plan = {"COUNT": "pancreatitis", "MAIN": "treatment", "DIFFERENCES": "true"}
+    frame = pd.DataFrame({"treatment": ["a"] * 307 + ["b"] * 295})
+    frame["pancreatitis"] = np.repeat([1, 0, 1, 0], [52, 255, 27, 268])
+    a, b = 52 / 307, 27 / 295
+    margin = 1.96 * np.sqrt(a * (1 - a) / 307 + b * (1 - b) / 295)
+    expected = [b - a, b - a - margin, b - a + margin]
+    assert differenced(run(frame, **plan)) == pytest.approx(expected, abs=0.001)
+
+
+def test_a_difference_of_rates_is_per_the_same_exposure_as_the_rates(run):
+    result = run(DIFFERENCES=True)
+    rates = drafted(result, "the adjusted rate was"), drafted(result, "it was")
+    assert differenced(result)[0] == pytest.approx(rates[1] - rates[0], abs=0.015)
+
+
+def test_a_group_gives_the_mixed_model_of_lesson_19(run):
+    plan = SEIZURES | {"ADJUST_FOR": ["baseline"], "GROUP": "Patient", "DIFFERENCES": True}
+    result = run(ck.load("seizures"), **plan)
+    assert drafted(result, "(95% CI) was") == 0.72
+    assert "a random intercept for patient (59 groups)" in result["draft"]
+    assert "Without the most influential group" in result["draft"]
+    means = drafted(result, "the adjusted mean was"), drafted(result, "it was")
+    assert differenced(result)[0] == pytest.approx(means[1] - means[0], abs=0.015)
+    assert any(words.startswith("Each group's effect") for words in result["figures"])
+    with pytest.raises(ck.InputError, match=r"overdispersed within its groups.*'negbin'"):
+        run(ck.load("seizures"), **plan, FAMILY="poisson")
+
+
+def test_a_working_correlation_gives_gee(run):
+    plan = {"ADJUST_FOR": "baseline", "CLUSTER": "patient", "CORRELATION": "Exchangeable"}
+    result = run(ck.load("seizures"), **SEIZURES, **plan, FAMILY="poisson")
+    assert result["model"].correlation == pytest.approx(0.4, abs=0.01)
+    assert "by GEE with an exchangeable" in result["draft"]
+
+
+def test_a_series_in_any_order_gives_the_newey_west_error_of_lesson_20(run):
+    belts = ck.load("seat_belts").sample(frac=1, random_state=0)
+    angle = 2 * np.pi * belts["month"] / 12
+    belts = belts.assign(sine=np.sin(angle), cosine=np.cos(angle))
+    terms = ["t", "sine", "cosine"]
+    plan = {"COUNT": "drivers_killed", "MAIN": "law", "ADJUST_FOR": terms, "STRAIGHT": terms}
+    result = run(belts, **plan, TIME="t", LAGS="3", FAMILY="poisson")
+    assert result["model"].bse.iloc[1] == pytest.approx(0.0456, abs=0.00005)
+    assert drafted(result, "(95% CI) was") == 0.87
+    assert "Newey-West errors, in order of t (3 lags)" in result["draft"]
+    assert any("autocorrelation" in words for words in result["figures"])
+
+
+def test_a_series_with_dates_and_no_trend_is_warned_of(run):
+    frame = two_groups([2, 4], rows=60).assign(day=pd.date_range("2024-01-01", periods=60))
+    result = run(frame, COUNT="y", MAIN="g", TIME="day")
+    assert (result["model"].family, result["model"].se) == ("negbin", "hac")
+    assert "day orders the series, but is not a predictor" in result["draft"]
+
+
+def test_a_survey_with_two_units_in_each_stratum_keeps_every_sensitivity_analysis(run):
+    row = np.arange(600)
+    frame = two_groups([2, 4], rows=600).assign(stratum=row % 15, unit=row // 300)
+    design = {"SURVEY_WEIGHTS": "t", "STRATA": "stratum", "CLUSTER": "unit"}
+    result = run(frame, COUNT="y", MAIN="g", **design, DIFFERENCES=True)
+    a, b = (np.average(rows["y"], weights=rows["t"]) for _, rows in frame.groupby("g"))
+    assert differenced(result)[0] == pytest.approx(b - a, abs=0.01)
+    assert result["model"].df_resid == 30 - 15 - 1
+    assert "(30 clusters), and t as survey weights, within the strata" in result["draft"]
+    assert "Without the most influential cluster" in result["draft"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"MAXIMUM": 10}, {"MAXIMUM": "eggs", "FAMILY": "betabinomial", "GROUP": "wood"}],
+)
+def test_a_maximum_gives_a_ratio_of_means_and_not_of_odds(run, settings):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"g": ["a", "b"] * 200, "eggs": 10, "wood": np.arange(400) // 20})
+    frame["y"] = rng.binomial(10, rng.beta([4, 8] * 200, [6, 2] * 200))
+    result = run(frame, COUNT="y", MAIN="g", **settings)
+    a, b = frame.groupby("g")["y"].mean()
+    assert result["model"].family == settings.get("FAMILY", "binomial")
+    assert drafted(result, "the estimated mean was") == pytest.approx(a, abs=0.05)
+    assert drafted(result, "(95% CI) was") == pytest.approx(b / a, abs=0.03)
+    assert len(result["sensitivity"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"DIFFERENCES": "please"}, "DIFFERENCES cannot be 'please'"),
+        ({"DIFFERENCES": True, "FAMILY": "truncated_negbin"}, "DIFFERENCES cannot be True"),
+        ({"STRATA": "Age"}, "STRATA needs SURVEY_WEIGHTS"),
+        ({"LAGS": 0}, "LAGS needs TIME"),
+        ({"TIME": "Age", "LAGS": -1}, "LAGS cannot be -1"),
+        ({"TIME": "Age", "CLUSTER": "Age"}, "TIME cannot be used with CLUSTER"),
+        ({"CLUSTER": "Age", "CORRELATION": "exchangeable"}, "With CORRELATION, FAMILY.*'poisson'"),
+        ({"GROUP": "Age", "ADJUST_FOR": [], "FAMILY": "zinb"}, "With GROUP, FAMILY cannot be"),
+        ({"MAXIMUM": 30}, "MAXIMUM cannot be used with EXPOSURE"),
+        ({"MAXIMUM": 3, "EXPOSURE": None}, "above its MAXIMUM"),
+        ({"FAMILY": "binomial"}, "needs MAXIMUM"),
+    ],
+)
+def test_settings_that_do_not_go_together_are_named(run, settings, message):
+    with pytest.raises(ck.InputError, match=message):
+        run(**settings)
+
+
+def test_no_line_that_saves_a_result_replaces_a_file(run, monkeypatch, tmp_path):
+    names = run()
+    monkeypatch.chdir(tmp_path)
+    text = "\n".join(cell.source for cell in LESSON.cells)
+    lines = re.findall(r'\| `(.*"(my_\w+\.\w+)".*)` \|', text)
+    assert len(lines) == 5
+    for line, file in lines:
+        exec(line, names)
+        assert Path(file).stat().st_size > 100
+        Path(file).write_text("mine")
+        with pytest.raises((ck.InputError, FileExistsError)):
+            exec(line, names)
+        assert Path(file).read_text() == "mine"
