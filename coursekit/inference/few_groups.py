@@ -34,6 +34,7 @@ class _Components(NamedTuple):
     slopes: np.ndarray  # of the count part's covariance, in each of them
     bias: np.ndarray  # how far each falls short
     covariance: np.ndarray
+    added: np.ndarray  # to the count part's covariance, because its weights are estimated
 
 
 class GroupCovariance(Covariance):
@@ -78,25 +79,23 @@ class GroupCovariance(Covariance):
         """What each variance is multiplied by, and its df. NaN if no groups are left for it."""
         if self._components is None:
             return np.ones(len(rows)), np.full(len(rows), np.inf)
-        slopes, bias, covariance = self._components
+        slopes, bias, covariance, added = self._components
         own = rows[:, self.estimate.solution.likelihood.blocks["count"]]
         shares = np.array([np.einsum("np,np->n", own @ slope, own) for slope in slopes]).T
         shares /= np.maximum(variance, 1e-300)[:, None]
         df = 2 / np.maximum(variances(shares, covariance), 1e-12)
-        inflation = np.where(df < _LEAST_DF, np.nan, np.maximum(1 + shares @ bias, 1))
-        return inflation, np.select(
-            [df < _LEAST_DF, df > _MOST_DF], [np.nan, np.inf], np.maximum(df, 1)
-        )
+        inflation = np.maximum(1 + shares @ bias, 1)
+        inflation += variances(own, added) / np.maximum(variance, 1e-300)
+        inflation[df < _LEAST_DF] = df[df < _LEAST_DF] = np.nan
+        return inflation, np.where(df > _MOST_DF, np.inf, np.maximum(df, 1))
 
     @cached_property
     def _components(self) -> _Components | None:
         groups, count = self.estimate.groups, self.estimate.solution.likelihood.blocks["count"]
         assert groups is not None
         layout, effects = groups.layout, groups.point.effects
-        if (
-            min(factor.count for factor in layout.factors) - (count.stop - count.start)
-            > _MANY_GROUPS
-        ):
+        fewest_groups = min(factor.count for factor in layout.factors)
+        if fewest_groups - (count.stop - count.start) > _MANY_GROUPS:
             return None
         # In the notation of linear mixed models, precision(x) is Z'V⁻¹Z x and `scores` is Z'V⁻¹X.
         weighted = layout.matrix(effects.weighted)
@@ -110,9 +109,8 @@ class GroupCovariance(Covariance):
         # With the other parts held still, as they are in `scores`.
         free = self.estimate.solution.free[count]
         free = free[:, free.any(axis=0)]
-        bread = (
-            free @ np.linalg.inv(free.T @ groups.point.information[count, count] @ free) @ free.T
-        )
+        information = groups.point.information[count, count]
+        bread = free @ np.linalg.solve(free.T @ information @ free, free.T)
         units = np.maximum(layout.units, layout.units.mT)
         moved = np.array([layout.scale(unit, scores) for unit in units])
         shares = bread @ scores.T @ moved
@@ -123,9 +121,8 @@ class GroupCovariance(Covariance):
             [precision(layout.scale(unit, probes)) for unit in units],
             axes=([1, 2], [1, 2]),
         )
-        lost = 2 * np.tensordot(
-            moved @ bread, [precision(each) for each in moved], axes=([1, 2], [1, 2])
-        )
+        overlaps = moved.mT[:, None] @ np.array([precision(each) for each in moved])
+        lost = 2 * np.einsum("jkab,ab->jk", overlaps, bread)
         lost -= np.einsum("jab,kba->jk", shares, shares)
         # REML's information. What it lacks altogether is left with almost none, not with none.
         scale = np.sqrt(np.maximum(np.abs(full.diagonal()), 1e-300))
@@ -135,7 +132,9 @@ class GroupCovariance(Covariance):
         vectors /= scale[:, None]
         covariance = vectors / np.maximum(sizes, 1e-6) @ vectors.T
         bias = covariance @ np.einsum("jaa->j", shares) / 2
-        return _Components(shares @ bread, bias, covariance)
+        # How the estimates would move with each component (Kackar and Harville 1984).
+        moves = bread @ overlaps @ bread - shares[:, None] @ shares @ bread
+        return _Components(shares @ bread, bias, covariance, np.tensordot(covariance, moves))
 
 
 def _probes(groups: GroupVariation) -> np.ndarray:

@@ -134,8 +134,8 @@ def _subject(question: Question, naming: ModelNaming) -> str:
     outcome = naming.name(design.response.text)
     if question.log_per is not None:
         amount = f"{np.exp(question.log_per):,.10g}"
-        unit = naming.name(design.denominator) if design.denominator else "rows"
-        return f"Predicted {outcome} per {amount} {unit}"
+        unit = f" {naming.name(design.denominator)}" if design.denominator else ""
+        return f"Predicted {outcome} per {amount}{unit}"
     return f"Predicted risk of {outcome}" if design.is_yes_or_no else f"Average predicted {outcome}"
 
 
@@ -158,6 +158,9 @@ def _notes(found: Margins, has_other_rows: bool, variable: str) -> Iterator[str]
         )
     if model.design.exposure and question.log_per is None:
         yield "Each row keeps its own exposure. For rates, add per=."
+    elif model.design.denominator and question.log_per is not None:
+        size = "exposure" if model.design.exposure else "trials"
+        yield f"The average is weighted by each row's {size}."
     if model.design.groups:
         if population.groups == "typical":
             yield "The predictions are for a typical group, whose own effects are zero."
