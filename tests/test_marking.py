@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from statsmodels.discrete import truncated_model
 
 import coursekit as ck
-from coursekit.course.practice import authoring, keys, student
+from coursekit.course.practice import authoring, keys, models, student
 
 STUDENTS = ck.load("phd_articles")
 SEIZURES = ck.load("seizures")
@@ -294,3 +294,13 @@ def test_a_wrong_model_is_not_blamed_for_a_choice_that_is_accepted():
     assert "**terms**" in reply
     assert "**family**" not in reply
     assert "**standard errors**" not in reply
+
+
+def test_a_missing_intercept_is_not_blamed_on_the_exposure():
+    sharks = ck.load("sharks")
+    right, wrong = (
+        models.signature(ck.fit(f"attacks ~ {terms}", sharks, exposure="population"))
+        for terms in ("year", "0 + year")
+    )
+    (message,) = models.differences(wrong, right)
+    assert "has no intercept" in message

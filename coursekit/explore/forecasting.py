@@ -53,7 +53,7 @@ def autocorrelation() -> Explorer:
         right.set(xlabel="Lag (months)", ylabel="Autocorrelation", yticks=[-0.5, 0, 0.5, 1])
         title(right, "Its residuals")
         share = np.mean(abs(z) > Z)
-        return f"No true change, yet p < 0.05 in {share:.1%} of {SERIES:,} simulated series"
+        return f"With no true change, p < 0.05 in {share:.1%} of {SERIES:,} simulated series"
 
     return Explorer(
         draw,

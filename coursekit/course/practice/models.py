@@ -151,6 +151,10 @@ def _errors_of(model: Signature) -> str:
 
 def _part_differences(where: str, given: Signature, wanted: Signature) -> list[str]:
     found = []
+    # An intercept absorbs the exposure's unit, so offsets with and without one cannot be compared.
+    if wanted["span"] is not None and _has_intercept(given) != _has_intercept(wanted):
+        state = "has an" if _has_intercept(given) else "has no"
+        return [f"{where} {state} intercept, unlike the one asked for. Check its **terms**."]
     if not _close(given["offset"], wanted["offset"]):
         if not any(given["offset"]):
             found.append(f"{where} has no **exposure**. Did every row have the same time at risk?")
@@ -173,6 +177,10 @@ def _part_differences(where: str, given: Signature, wanted: Signature) -> list[s
             "Check each predictor and how it is transformed."
         )
     return found
+
+
+def _has_intercept(part: Signature) -> bool:
+    return bool(np.isclose(part["span"][0], 1, rtol=1e-9))
 
 
 def _close(first: list[float], second: list[float]) -> bool:
