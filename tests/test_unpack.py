@@ -17,7 +17,7 @@ from coursekit import InputError, cli
 from coursekit.course.unpack import RECORD, files_in, unpack
 
 ROOT = Path(__file__).parents[1]
-RELEASED = "237a62c"
+RELEASES = ["237a62c", "3cc27c5"]
 
 
 def write(folder, **files):
@@ -199,13 +199,14 @@ def test_the_first_releases_record_is_understood(tmp_path):
     assert contents(tmp_path / "student") == expected
 
 
-def test_a_folder_made_by_the_first_release_upgrades_with_its_edits_whole(tmp_path):
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_folder_made_by_an_early_release_upgrades_with_its_edits_whole(tmp_path, release):
     released, folder = tmp_path / "released", tmp_path / "student"
     try:
-        archive = ["git", "archive", "--format=zip", RELEASED]
+        archive = ["git", "archive", "--format=zip", release]
         zipfile.ZipFile(io.BytesIO(subprocess.check_output(archive, cwd=ROOT))).extractall(released)
     except (OSError, subprocess.CalledProcessError):
-        pytest.skip(f"this copy has no commit {RELEASED}")
+        pytest.skip(f"this copy has no commit {release}")
     command = [sys.executable, "-m", "coursekit.cli", "start", "--no-launch", folder]
     subprocess.run(command, cwd=released, env=os.environ | {"PYTHONPATH": ""}, check=True)
     names = json.loads((folder / RECORD).read_bytes())
@@ -219,6 +220,13 @@ def test_a_folder_made_by_the_first_release_upgrades_with_its_edits_whole(tmp_pa
     }
     for name, content in edits.items():
         (folder / name).write_bytes(content)
+    for name in (name for name in names.keys() - edits.keys() if name.endswith(".ipynb")):
+        if (folder / name).read_bytes() == (ROOT / name).read_bytes():
+            continue  # with no new version, it would keep its outputs
+        only_run = nbformat.read(folder / name, 4)
+        for cell in (cell for cell in only_run.cells if cell.cell_type == "code"):
+            cell.update(execution_count=99, outputs=[new_output("stream", text="today")])
+        (folder / name).write_text(json.dumps(only_run))
 
     for _ in range(2):
         assert cli.main(["start", "--no-launch", str(folder)]) == 0

@@ -8,6 +8,9 @@ from coursekit.course.edits import before_opening, cells_digest
 from coursekit.errors import InputError
 from coursekit.writing import write_file
 
+# Early records have only a notebook's SHA-256. This gives, for each, the digest of its cells.
+_EARLY_NOTEBOOKS = Path(__file__).with_name("early_notebooks.json")
+
 
 class Update:
     """What it takes to put `files`, by their relative paths, into `folder`.
@@ -74,9 +77,14 @@ class Update:
 def read_record(path: Path) -> dict[str, str]:
     """Digests by path. Without them, every file that differs counts as edited, and is kept."""
     try:
-        return {name: str(digest) for name, digest in json.loads(path.read_bytes()).items()}
+        record = {name: str(digest) for name, digest in json.loads(path.read_bytes()).items()}
     except (FileNotFoundError, NotADirectoryError, ValueError, AttributeError):
         return {}
+    early = json.loads(_EARLY_NOTEBOOKS.read_bytes())
+    return {
+        name: f"{entry} {early[entry]}" if entry in early else entry
+        for name, entry in record.items()
+    }
 
 
 def digests(name: str, content: bytes) -> str:
