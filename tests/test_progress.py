@@ -16,6 +16,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 import coursekit as ck
 from coursekit.course.practice import keys, student
+from coursekit.course.practice.overview import lessons_and_sets
 from coursekit.course.practice.results import RESULTS, Result, best, recall, remember
 from coursekit.course.publish.refresh import rerun
 from coursekit.course.unpack import unpack
@@ -67,9 +68,29 @@ def test_results_outlive_the_kernel_and_a_right_answer_is_never_undone(course):
     ]
 
 
-@pytest.mark.parametrize("name", [4, "04", "4", "04_offsets", "04_offsets.ipynb", " Offsets"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(7, 7.0, "07", "7", "Lesson 7", "problem set 07", "07_zero_inflation", " Zero-inflation"),
+        *("zero inflation", "exercises/07_zero_inflation.ipynb", "zeros", " Zeros", "zeros-2"),
+    ],
+)
 def test_a_set_is_named_as_its_cards_are(course, name):
-    assert "offsets-1" in repr(ck.progress(name))
+    assert "zeros-1" in repr(ck.progress(name))
+    assert ck.flashcards(name).lesson == "07_zero_inflation"
+
+
+@pytest.mark.parametrize("title", ["Counts over time", "20. Counts over time", "counts over time"])
+def test_a_lesson_is_known_by_the_title_that_progress_shows(course, title):
+    assert "series-1" in repr(ck.progress(title))
+    assert ck.flashcards(title).lesson == "20_time_series"
+
+
+@pytest.mark.parametrize("name", ["", " ", 7.5, -1, 99, True, [7], "lesson", "zreo"])
+@pytest.mark.parametrize("call", [ck.progress, ck.flashcards])
+def test_nonsense_names_no_lesson(course, call, name):
+    with pytest.raises(ck.InputError, match="There is no"):
+        call(name)
 
 
 def test_a_lessons_name_need_not_be_the_start_of_its_ids(course):
@@ -97,13 +118,22 @@ def test_the_whole_course_says_what_to_do_next(course):
     ck.check("doctors-1", -98765)  # a student who skips ahead is not sent back
     assert advice().startswith("go on with [problem set 10]")
     finish("reporting", course)
-    assert advice() == "work through [lesson 16](../notebooks/16_your_own_data.ipynb)."
+    assert advice().startswith(
+        "work through [lesson 16](../notebooks/16_your_own_data.ipynb). "
+        "After that, work through [lesson 17]"
+    )
     rows = [line for line in repr(ck.progress()).splitlines() if line.startswith("| [")]
     assert len(rows) == len([*ROOT.glob("notebooks/[0-9]*.ipynb")])
     assert rows[0] == (
         "| [00. Start here](../notebooks/00_start_here.ipynb) "
         "| [✓ done](00_start_here.ipynb) | 4 of 4 |"
     )
+
+
+def test_a_student_who_ends_on_an_early_set_has_finished(course):
+    for prefix in reversed([*filter(None, lessons_and_sets().values())]):
+        finish(prefix, course)
+    assert "You have finished them all." in repr(ck.progress())
 
 
 def test_a_students_copies_are_not_more_lessons(course):
@@ -262,6 +292,7 @@ def run_cell(tmp_path_factory):
         ('print(ck.hint("start-1"))', ["Hint 1"]),
         ('display(ck.check("start-2", "b"))\nck.progress(0);', ["✓ Corr", "Checke"]),
         ('for x in range(5, 50):\n    ck.check("start-1", x)', ["✗ Not "]),
+        ("ck.save_work()\nck.restore_work()\nck.progress(0)", ["Saved ", "Brough", "Checke"]),
         ("None", []),
     ],
 )

@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from coursekit.course.practice.feedback import Note
+from coursekit.course.practice.kernel import always_shown
 from coursekit.course.practice.lookup import course_folder
 from coursekit.course.practice.overview import address
 from coursekit.course.practice.results import RESULTS, result_files
@@ -66,7 +67,7 @@ def save_work() -> Note:
         *([f"It has {_listed(names)}, as last saved."] if names else []),
         "To bring it back, upload it to the course's folder and run `ck.restore_work()`.",
     ]
-    return Note("\n\n".join(lines))
+    return always_shown(f"save {path}", Note("\n\n".join(lines)))
 
 
 def restore_work(file: str | os.PathLike[str] | None = None) -> Note:
@@ -96,7 +97,7 @@ def restore_work(file: str | os.PathLike[str] | None = None) -> Note:
     ]
     if "back" in outcomes:
         lines.append("If one of these is open, close it without saving, and open it again.")
-    return Note("\n\n".join(lines))
+    return always_shown(f"restore {path}", Note("\n\n".join(lines)))
 
 
 def _put_back(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from coursekit.course.practice.lookup import choose_lesson, course_files
 from coursekit.course.practice.markup import folded, to_html
+from coursekit.course.practice.overview import lesson_called
 from coursekit.errors import InputError
 from coursekit.writing import WriteError, write_file
 
@@ -49,7 +50,12 @@ def flashcards(lesson: str | int) -> Deck:
     >>> ck.flashcards(0).title
     'Start here'
     """
-    path = choose_lesson(lesson, course_files(_FILES))
+    try:
+        path = choose_lesson(lesson, course_files(_FILES))
+    except InputError:
+        if not (called := lesson_called(lesson)):
+            raise
+        path = choose_lesson(called.stem, course_files(_FILES))
     try:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         title = content.pop("title")

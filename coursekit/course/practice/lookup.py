@@ -1,5 +1,6 @@
 """Where keys, questions and flashcards are looked for."""
 
+import re
 from pathlib import Path
 
 from coursekit.data import DATA_FOLDER
@@ -29,7 +30,19 @@ def course_files(pattern: str) -> list[Path]:
 
 
 def choose_lesson(name: object, paths: list[Path]) -> Path:
-    for path in paths:
-        if Path(str(name)).stem.zfill(2) in (path.stem, *path.stem.split("_", 1)):
-            return path
+    """The file for 20, "lesson 20", "Time series", "20_time_series" or a path that ends in that."""
+    wanted = plain_name(re.sub(r"\.(?:\D\w*|0)$", "", Path(str(name).strip()).name))
+    wanted = re.sub(r"^(?:lesson|problem_set|set)_?(?=\d)", "", wanted)
+    wanted = wanted.zfill(2) if wanted.isdecimal() else wanted
+    # An instructor's file may be called set_1, so the name as it was typed comes first.
+    exact = (path for path in paths if path.stem == Path(str(name)).stem)
+    names = {path: map(plain_name, [path.stem, *path.stem.split("_", 1)]) for path in paths}
+    near = (path for path in paths if wanted in names[path])
+    if found := next(exact, None) or next(near, None):
+        return found
     raise unknown("lesson", name, [path.stem for path in paths])
+
+
+def plain_name(name: str) -> str:
+    """Without the differences of letter case, spaces and dashes."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())

@@ -1,5 +1,6 @@
 """The wording of `ck.progress`: one problem set, or the whole course and what to do next."""
 
+import html
 import os
 import re
 from collections import Counter
@@ -9,7 +10,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from coursekit.course.practice import keys
-from coursekit.course.practice.lookup import COURSE, course_files, course_folder, courses
+from coursekit.course.practice.lookup import (
+    COURSE,
+    course_files,
+    course_folder,
+    courses,
+    plain_name,
+)
 from coursekit.course.practice.results import Result
 from coursekit.course.unpack import NEW_VERSION
 from coursekit.errors import InputError, listing
@@ -81,6 +88,16 @@ def lessons_and_sets() -> dict[Path, str | None]:
     return dict(sorted(found.items()))
 
 
+def lesson_called(name: object) -> Path | None:
+    """The lesson with this title, or whose ids start with this name, as 07's do with "zeros"."""
+    wanted, start = plain_name(str(name)), keys.prefix_of(str(name).strip().casefold())
+    for lesson, prefix in lessons_and_sets().items():
+        title = html.unescape(_title(lesson))
+        if start == prefix or wanted in (plain_name(title), plain_name(title[3:])):
+            return lesson
+    return None
+
+
 def _is_added(lesson: Path) -> bool:
     # Told by its cards, since in a clone a student's copies are among the package's notebooks.
     return not (COURSE / "flashcards" / f"{lesson.stem}.toml").exists()
@@ -131,16 +148,20 @@ def _from_the_last_worked_on(prefixes: dict[Path, str | None], results: Results)
 
 
 def _what_next(lessons: list[Path], sets: dict[Path, Standing]) -> str:
+    """Nothing shows that a lesson with no set was read, so the step after it is given too."""
+    unmarked: list[str] = []
     for lesson in lessons:
         number, found = lesson.name[:2], sets.get(lesson)
         read = _link(f"lesson {number}", "notebooks", lesson)
         practise = _link(f"problem set {number}", "exercises", lesson)
         if found is None:
-            return f"Next: work through {read}."
-        if found.left and (found.done or found.again):
-            return f"Next: go on with {practise}, at exercise {_number(found.left[0])}."
-        if found.left:
-            return f"Next: work through {read}, and then {practise}."
+            unmarked.append(read)
+        elif found.left:
+            step = f"work through {read}, and then {practise}"
+            if found.done or found.again:
+                step = f"go on with {practise}, at exercise {_number(found.left[0])}"
+            first = f"work through {listing(unmarked)}. After that, " if unmarked else ""
+            return f"Next: {first}{step}."
     return "You have finished them all."
 
 

@@ -108,7 +108,7 @@ def _prefix_named(name: str | int) -> str:
         return prefix_of(wanted)
     lessons = overview.lessons_and_sets()
     try:
-        lesson = choose_lesson(str(name).strip(), [*lessons])
+        lesson = overview.lesson_called(name) or choose_lesson(name, [*lessons])
     except InputError:
         raise unknown("problem set", name, [*(path.stem for path in lessons), *prefixes]) from None
     if prefix := lessons[lesson]:
