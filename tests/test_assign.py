@@ -26,10 +26,11 @@ from hypothesis import strategies as st
 
 import coursekit as ck
 from coursekit.cli import main
-from coursekit.course.grading import outcomes, packing, wording
+from coursekit.course.grading import outcomes, packing, template, wording
 from coursekit.course.grading.folder import file_name
 from coursekit.course.grading.roster import Student, read_roster
 from coursekit.course.grading.thinning import Thinner
+from coursekit.course.practice.marking import mark
 from coursekit.course.unpack import files_in
 
 ROOT = Path(__file__).parents[1]
@@ -214,6 +215,28 @@ ck.exercise("own-1", sum(totals), draw={"sharks": lambda t, rng: t.sample(40, ra
     sharks = own_table(copy_of(tmp_path / "work", "s001"), "sharks")
     assert len(sharks) == 40
     assert keys_of(tmp_path / "work", "s001")["own-1"]["answer"] == [[sharks["attacks"].sum()]]
+
+
+def test_a_large_class_shares_only_tables_on_which_no_number_rests(tmp_path, monkeypatch):
+    text = """import coursekit as ck
+---
+## 1. The total
+---
+ck.exercise("own-1", ck.load("sharks")["attacks"].sum() / 7, draw={"sharks": "attacks"})
+---
+## 2. A model
+---
+ck.exercise("own-2", ck.fit("incidents ~ C(period)", ck.load("ships")))"""
+    monkeypatch.setattr(template, "_MOST_SHARED_DRAWS", 3)
+    ids, work = [f"s00{n}" for n in range(6)], tmp_path / "work"
+    assert (
+        assign(write_set(tmp_path / "own.ipynb", text + ENDING), work, "\n".join(["id", *ids])) == 0
+    )
+    drawn = {n: [own_table(copy_of(work, s), n) for s in ids] for n in ("sharks", "ships")}
+    assert len({table.to_csv() for table in drawn["sharks"]}) == 6
+    assert len({table.to_csv() for table in drawn["ships"]}) <= 3
+    for student, ships in zip(ids, drawn["ships"], strict=True):
+        assert mark(ck.fit("incidents ~ C(period)", ships), keys_of(work, student)["own-2"])
 
 
 def test_a_typed_choice_shows_the_original_output_and_a_computed_one_follows_the_data(tmp_path):

@@ -5,7 +5,7 @@ import contextlib
 import re
 import sys
 import warnings
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,6 +26,19 @@ Loader = Callable[[str], pd.DataFrame]
 _SEED = re.compile(r"([\w.]*default_rng)\((\d+)\)")
 _GUIDE = re.compile(r"Marking guide\W*\((\d+(?:\.\d+)?) (?:marks?|points?)\)", re.IGNORECASE)
 _UNSTATED_MARKS = 10.0
+_MOST_SHARED_DRAWS = 32
+
+
+@dataclass(frozen=True)
+class SharedDraw:
+    """The tables on which only fitted models rest, and those exercises once they are worked out.
+
+    A model is handed in as a fit to the student's own data, so there is no number to pass on. A
+    large class can therefore share such tables, and their fits are made once.
+    """
+
+    tables: Mapping[str, pd.DataFrame]
+    exercises: dict[str, Exercise]
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,7 @@ class Draw:
 
     tables: Mapping[str, pd.DataFrame]
     figures: Mapping[str, Mapping[str, str]]  # by question: the original text, and its replacement
+    shared: SharedDraw
 
 
 class Template:
@@ -69,12 +83,18 @@ class Template:
         self._ranges = {name: self._ranges_in(name) for name in self.questions}
         self.thinned: dict[str, list[str]] = {}
         self._drawers = self._find_drawers()
-        self._sources = self._find_sources()
+        self._sources = self._find_sources(self._drawers)
         self.recomputed = [
             name
             for name in self.questions
             if self._needs[self._calls[name]] & self._sources and not self.is_fixed(name)
         ]
+        self._shared_tables = self._find_shared_tables()
+        unshared = self._find_sources(self._drawers.keys() - self._shared_tables)
+        self._shared_exercises = {
+            name for name in self.recomputed if not self._needs[self._calls[name]] & unshared
+        }
+        self._shared_draws: list[SharedDraw] = []
         for name in self.questions:
             self._require_quotes_are_true(name)
 
@@ -114,18 +134,28 @@ class Template:
         others = (place for place in self.steps if self.cells[place[0]].question != question)
         return any(needed[0] == number for place in others for needed in self._needs[place])
 
-    def draw(self, rng: np.random.Generator) -> Draw:
-        tables = {}
-        for name, drawer in self._drawers.items():
-            with generate.failure_named(f"Drawing {name}"):
-                tables[name] = drawer(rng)
-            if not isinstance(tables[name], pd.DataFrame):
-                raise InputError(f"The function in draw= must return a table for {name!r}.")
+    def draw(self, rng: np.random.Generator, *, may_share: bool) -> Draw:
+        if may_share and len(self._shared_draws) == _MOST_SHARED_DRAWS:
+            shared = self._shared_draws[rng.integers(_MOST_SHARED_DRAWS)]
+        else:
+            shared = SharedDraw({n: self._drawn(n, rng) for n in self._shared_tables}, {})
+            self._shared_draws += [shared] if may_share else []
+        tables = {
+            name: shared.tables[name] if name in shared.tables else self._drawn(name, rng)
+            for name in self._drawers
+        }
         figures = {
             name: {text: make(rng) for text, make in ranges.items()}
             for name, ranges in self._ranges.items()
         }
-        return Draw(tables, figures)
+        return Draw(tables, figures, shared)
+
+    def _drawn(self, name: str, rng: np.random.Generator) -> pd.DataFrame:
+        with generate.failure_named(f"Drawing {name}"):
+            table = self._drawers[name](rng)
+        if not isinstance(table, pd.DataFrame):
+            raise InputError(f"The function in draw= must return a table for {name!r}.")
+        return table
 
     def source(self, number: int, draw: Draw) -> str:
         cell = self.cells[number]
@@ -141,7 +171,10 @@ class Template:
         The iterator must be finished or closed, since it runs in the solution's folder.
         """
         unfixed = [name for name in self.questions if not self.is_fixed(name)]
-        calls = {self._calls[name]: name for name in (unfixed if everything else self.recomputed)}
+        known = {} if everything else dict(draw.shared.exercises)
+        yield from known.items()
+        wanted = unfixed if everything else self.recomputed
+        calls = {self._calls[name]: name for name in wanted if name not in known}
         needed = frozenset().union(*(self._needs[place] for place in calls))
         places = list(self.steps) if everything else sorted(needed)
         tables = self.tables | dict(draw.tables)
@@ -154,7 +187,10 @@ class Template:
                     exec(steps_of(sources[place[0]])[place[1]].code, scope)
                 if place in calls:
                     sys.modules["matplotlib.pyplot"].close("all")
-                    yield calls[place], authoring.defined[calls[place]]
+                    name = calls[place]
+                    if name in self._shared_exercises and not everything:
+                        draw.shared.exercises[name] = authoring.defined[name]
+                    yield name, authoring.defined[name]
 
     def _run_original(self) -> dict[str, Exercise]:
         def load(name: str) -> pd.DataFrame:
@@ -240,9 +276,15 @@ class Template:
                 self.thinned[name] = events
         return drawers
 
-    def _find_sources(self) -> set[Place]:
-        """The statements through which a draw comes in."""
-        sources = {place for place, names in self._loads.items() if names & self._drawers.keys()}
+    def _find_shared_tables(self) -> list[str]:
+        unshared = (self._calls[name] for name in self.recomputed if self.kind(name) != "model")
+        places = frozenset().union(*(self._needs[place] for place in unshared))
+        used = {table for place in places for table in self._loads.get(place, ())}
+        return [table for table in self._drawers if table not in used]
+
+    def _find_sources(self, tables: Collection[str]) -> set[Place]:
+        """The statements through which these tables, or a student's figures, come in."""
+        sources = {place for place, names in self._loads.items() if names.intersection(tables)}
         for name, figures in self._ranges.items():
             for place in self._places_in(name):
                 if any(wording.appears(f, self.steps[place].text, is_code=True) for f in figures):

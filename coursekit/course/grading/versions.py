@@ -116,7 +116,7 @@ def _sound_draw(
     """A draw with which every exercise has an answer, and every condition holds."""
     faults: Counter[str] = Counter()
     while faults.total() < _MOST_FAILURES:
-        draw, exercises = template.draw(rng), {}
+        draw, exercises = template.draw(rng, may_share=not everything), {}
         try:
             with closing(template.work_out(draw, everything=everything)) as worked_out:
                 for name, exercise in worked_out:
