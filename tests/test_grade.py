@@ -124,6 +124,26 @@ def test_the_public_answers_and_a_neighbours_earn_nothing(work):
     assert "s001" not in page(work / "feedback/s002.html").text
 
 
+def test_an_honest_mistake_that_is_a_classmates_answer_is_not_called_a_copy(tmp_path):
+    text = """import coursekit as ck
+---
+## 1. What is 3.0 over 7?
+---
+share = 3.0 / 7
+ck.exercise(
+    "own-1", share, vary={"3.0": (1, 6, 5)}, mistakes=[("That is the rest.", 1 - share)]
+)
+---
+ck.progress("own")"""
+    work, ids = tmp_path / "work", [f"s{n:03}" for n in range(1, 25)]
+    assert assign(write_set(tmp_path / "own.ipynb", text), work, "\n".join(["id", *ids])) == 0
+    first, *others = (keys_of(work, each)["own-1"]["answer"][0][0] for each in ids)
+    assert pytest.approx(1 - first) in others
+    grade(work, {"s001_own.ipynb": answered(copy_of(work, "s001"), {"own-1": repr(1 - first)})})
+    assert "That is the rest." in page(work / "feedback/s001.html").text
+    assert "right answer" not in page(work / "report.html").text
+
+
 @pytest.mark.parametrize(
     "names",
     [
@@ -235,6 +255,14 @@ def test_two_sets_in_a_folder_make_one_total_and_a_stale_answer_is_named(work, r
     row = rows_of(work / "grades.csv")[0]
     assert [row[name] for name in ("score", "out_of", "quiz", "test")] == ["5", "16", "4", "1"]
     assert "test-1 was changed after it last ran" in page(work / "report.html").text
+
+
+def test_a_set_that_a_latecomer_was_not_given_is_named_and_has_no_score(work, right, tmp_path):
+    other = write_set(tmp_path / "extra.ipynb", SHIPS.replace('"quiz', '"extra'))
+    assert assign(other, work, ROSTER + "s004,Late\n") == 0
+    grades = grade(work, own_names(right))
+    assert (grades["s004"]["quiz"], grades["s004"]["extra"]) == ("", "0")
+    assert "s004 was not assigned quiz" in page(work / "report.html").text
 
 
 def test_names_and_answers_stay_text(work, right):

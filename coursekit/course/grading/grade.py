@@ -45,7 +45,7 @@ def grade(path: Path, sources: Sequence[Path], report: Callable[[str], None]) ->
         copies[code].remarks.append(
             "Their notebook was marked last time. Name the earlier submissions too."
         )
-    notes = [*_notes(results, len(folder.sets) > 1), *strays]
+    notes = [*_notes(results, list(folder.sets)), *strays]
 
     entered.add_missing_rows()
     grades, table = path / "grades.csv", csv_bytes(_grade_rows(folder, results))
@@ -96,12 +96,15 @@ def _note_changed_answers(results: Results, before: Record) -> Record:
     return now
 
 
-def _notes(results: Results, has_several_sets: bool) -> Iterator[str]:
+def _notes(results: Results, sets: list[str]) -> Iterator[str]:
     for student, own in results.items():
+        given = {result.copy.set_name for result in own}
+        if lacking := [name for name in sets if name not in given]:
+            yield f"{student.id} was not assigned {listing(lacking)}, which out_of leaves out."
         for copy in copies_of(own):
             missing = [] if copy.submission else ["Missing: no notebook was marked."]
             if sentences := [*missing, *copy.problems, *copy.remarks]:
-                who = f"{student.id}, {copy.set_name}" if has_several_sets else student.id
+                who = f"{student.id}, {copy.set_name}" if len(sets) > 1 else student.id
                 yield f"{who}: {' '.join(sentences)}"
 
 
@@ -111,7 +114,8 @@ def _grade_rows(folder: Folder, results: Results) -> Iterator[list[object]]:
     yield ["id", "name", "score", "out_of", "to_mark", "status", *sets, *names]
     for student, own in results.items():
         by_name = {result.name: result.mark for result in own}
-        by_set = [score([r for r in own if r.copy.set_name == name]) for name in sets]
+        of_sets = ([r for r in own if r.copy.set_name == name] for name in sets)
+        by_set = [score(each) if each else None for each in of_sets]
         totals = [score(own), out_of(own), to_mark(own), _status(own)]
         yield [student.id, student.name, *totals, *by_set, *map(by_name.get, names)]
 

@@ -115,8 +115,10 @@ class Marker:
         if not isinstance(answer, pd.DataFrame):
             return None
         values = answer.to_numpy()
+        # With figures drawn in steps, one student's slip can be another's right answer.
+        own = [each["answer"] for each in variants(key)] + [m["value"] for m in key["mistakes"]]
         if numbers.most_figures(values) < _FIGURES_OF_A_COPY or any(
-            numbers.exactly(values, variant["answer"]) for variant in variants(key)
+            numbers.exactly(values, each) for each in own
         ):
             return None
         for owner, variant in self._owners.get(_heap(values), []):
