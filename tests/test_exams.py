@@ -53,7 +53,8 @@ def test_the_marks_are_those_in_the_docs(name):
     template = exam(name)
     written = sum(template.marks(n) for n in template.questions if template.kind(n) == "written")
     checked = sum(map(template.marks, template.questions)) - written
-    lines = (ROOT / "docs" / "grading.md").read_text(encoding="utf-8").splitlines()
+    guide = (ROOT / "docs" / "grading.md").read_text(encoding="utf-8")
+    lines = guide.partition("## Exams and the project")[2].partition("\n## ")[0].splitlines()
     (row,) = [line for line in lines if line.startswith(f"| `{name}`")]
     assert row.endswith(f"| {checked:g} | {written:g} |")
 
