@@ -28,6 +28,13 @@ LESSON, SET, SOLUTION = (
     f"{part}/50_wards.html" for part in ("notebooks", "exercises", "solutions")
 )
 PHONE = {"width": 360, "height": 720}
+# The theme shows some of its parts only to a reader who scrolls up.
+SCROLL_DOWN_AND_BACK = """async () => {
+  for (const top of [900, 600, 300]) {
+    scrollTo({ top, behavior: "instant" });
+    await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+  }
+}"""
 
 
 def build(course, folder, *options):
@@ -246,6 +253,7 @@ def test_axe_finds_no_fault_and_nothing_is_wider_than_the_screen(site, browser, 
             if is_phone and name == LESSON:
                 page.get_by_role("button", name="Enlarge the picture").click()
                 assert page.locator(".ck-frame img").bounding_box()["width"] > 800
+            page.evaluate(SCROLL_DOWN_AND_BACK)
             found = Axe().run(page)
             assert not found.violations_count, f"{name}\n{found.generate_report()}"
             width = page.evaluate("document.documentElement.scrollWidth")

@@ -10,6 +10,8 @@ import pytest
 from browsing import ROOT, require
 from hypothesis import given
 from hypothesis import strategies as st
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Error
 from small_course import code, printed, save, text, work_in, write_course
 
 import coursekit as ck
@@ -27,6 +29,14 @@ NOTEBOOKS = sorted([*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("solutions/*.ipy
 def maths():
     require(find_spec("myst_nb"), "Sphinx, which `python course.py site` installs")
     return formulas.PageMaths()
+
+
+def test_the_code_in_the_docs_is_in_the_language_that_it_names():
+    """Otherwise every build of the site ends with a warning."""
+    for page in ROOT.glob("docs/*.md"):
+        for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text("utf-8")):
+            tokens = get_lexer_by_name(language).get_tokens(block)
+            assert [word for kind, word in tokens if kind is Error] == [], (page.name, block)
 
 
 def outline(markdown):

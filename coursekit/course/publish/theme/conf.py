@@ -16,6 +16,7 @@ html_theme = "sphinx_book_theme"
 html_theme_options = {
     "use_download_button": False,
     "use_fullscreen_button": False,
+    "back_to_top_button": False,  # on a phone it covers the text, and is too pale to read
     "footer_content_items": [],
     "navbar_persistent": [],
     "pygments_light_style": "a11y-high-contrast-light",
