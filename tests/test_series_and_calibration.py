@@ -145,7 +145,7 @@ def test_every_family_and_kind_of_error_is_drawn(name, kind):
         ("time_series", {"per": 100}, "no exposure"),
         ("calibration", {"bins": 0}, "from 1 to"),
         ("calibration", {"data": BELTS[["t", "law", "month"]]}, "need their counts"),
-        ("calibration", {"data": BELTS[:0]}, "nothing to draw"),
+        ("calibration", {"data": BELTS[:0]}, "No row is complete"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_drawn(plot, options, message):

@@ -269,7 +269,7 @@ def other_writes(source):
 
 def test_the_package_writes_files_in_no_other_way():
     sources = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "writing.py"]
-    assert PACKAGE / "render.py" in sources
+    assert PACKAGE / "tables" / "table.py" in sources
     found = {path.name: [*other_writes(path.read_text(encoding="utf-8"))] for path in sources}
     assert {name: calls for name, calls in found.items() if calls} == {}
 
