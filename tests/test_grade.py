@@ -388,5 +388,5 @@ def test_a_saved_answer_gets_the_verdict_that_the_answer_itself_gets(name):
         key = exercise.key
         tries = [exercise.answer, *exercise.also, *exercise.wrong.values()]
         for answer in tries if key["kind"] != "written" else []:
-            saved = json.loads(json.dumps(answers.save(answer, answers.form_of(key))))
+            saved = json.loads(json.dumps(answers.as_saved(answer, answers.form_of(key))))
             assert mark(answers.restore(saved, key)[0], key) == mark(answer, key)

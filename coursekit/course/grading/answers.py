@@ -33,7 +33,7 @@ def form_of(key: Key) -> Form:
     return {"kind": key["kind"], "layouts": layouts, "needs_figures": is_rounded}
 
 
-def save(answer: object, form: Form) -> Saved:
+def as_saved(answer: object, form: Form) -> Saved:
     """The answer as plain data. One of the wrong form raises `UnreadableError`."""
     if form["kind"] == "choice":
         return {"letter": read_letter(answer, form)}

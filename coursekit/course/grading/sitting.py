@@ -94,7 +94,7 @@ class Sitting:
         if is_blank(answer):
             return Note("**○ No answer yet.** Replace `...` and run the cell again."), {}
         try:
-            saved = answers.save(answer, form)
+            saved = answers.as_saved(answer, form)
         except UnreadableError as error:
             return Note(f"**? Not recorded.** {error}"), {"refused": str(error)}
         self._recorded.add(name)
