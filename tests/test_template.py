@@ -346,6 +346,38 @@ def test_a_group_gives_the_mixed_model_of_lesson_19(run):
         run(ck.load("seizures"), **plan, FAMILY="poisson")
 
 
+def test_a_group_keeps_the_coverage_of_a_predictor_that_varies_within_it(run):
+    def trial(seed, sd):
+        """No effect on average, but each group has an effect of its own, with this SD."""
+        rng, site, arm = np.random.default_rng(seed), np.arange(800) // 40, np.arange(800) % 2
+        logs = rng.normal(0, 0.4, 20)[site] + rng.normal(0, sd, 20)[site] * (arm - 0.5)
+        counts = rng.poisson(4 * np.exp(logs) * rng.gamma(5, 0.2, 800))
+        return pd.DataFrame({"site": site, "g": np.take(["a", "b"], arm), "y": counts})
+
+    result = run(trial(0, 0.4), COUNT="y", MAIN="g", GROUP="site", DIFFERENCES=True)
+    assert "let the effect of g differ between groups" in result["draft"]
+
+    def coverage(sd, **changes):
+        plan = result["planned"] | changes
+        fits = [result["fit"](**plan | {"rows": trial(seed, sd)}) for seed in range(40)]
+        rows = [result["contrast"](fitted, "b") for fitted in fits]
+        return np.mean([row.conf_low < 1 < row.conf_high for row in rows])
+
+    assert min(coverage(0), coverage(0.4)) >= 0.85
+    assert coverage(0.4, effect_differs=False) < 0.8
+
+
+@pytest.mark.parametrize(("straight", "shift"), [("uvb", 0), ("uvb", 2000), (None, 0)])
+def test_a_group_does_not_find_that_sunlight_protects(run, straight, shift):
+    melanoma = ck.load("melanoma")
+    melanoma["uvb"] += shift
+    plan = {"COUNT": "deaths", "MAIN": "uvb", "EXPOSURE": "expected", "GROUP": "nation"}
+    result = run(melanoma, **plan, STRAIGHT=straight, COMPARE=[shift + 1, shift])
+    row = result["contrast"](result["model"], shift + 1)
+    assert 0.8 < row.conf_low < 1 < row.conf_high < 1.5
+    assert "The table's ratios are for a typical group" in result["draft"]
+
+
 def test_a_working_correlation_gives_gee(run):
     plan = {"ADJUST_FOR": "baseline", "CLUSTER": "patient", "CORRELATION": "Exchangeable"}
     result = run(ck.load("seizures"), **SEIZURES, **plan, FAMILY="poisson")
