@@ -102,9 +102,8 @@ def _caption(effects: pd.DataFrame, level: float) -> str:
     if effects["conf_low"].isna().all():
         return f"The {count:,} groups do not seem to vary, so there are no intervals."
     apart = ((effects["conf_low"] > 1) | (effects["conf_high"] < 1)).sum()
-    text = (
-        f"{count:,} groups, with {percent(level)} intervals. Intervals that exclude 1: {apart:,}."
-    )
+    verb = "excludes" if apart == 1 else "exclude"
+    text = f"Of the {count:,} groups' {percent(level)} intervals, {apart:,} {verb} 1."
     if count > _MOST_DRAWN:
         text += f" Only {_MOST_DRAWN} intervals are drawn, at evenly spaced ranks."
     return text
