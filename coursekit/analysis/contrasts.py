@@ -15,6 +15,7 @@ from coursekit.design.columns import Factor, Values, as_factor
 from coursekit.errors import InputError, listing, require_choice, unknown
 from coursekit.inference.covariance import Uncertainty
 from coursekit.result import Result
+from coursekit.working import working
 
 Setting = Mapping[str, object]
 
@@ -26,6 +27,7 @@ class Ratios(NamedTuple):
     doubts: list[str]
 
 
+@working("Comparing")
 def ratios(
     model: Result, setting: Setting, versus: Setting, at: Setting, part: str, ci: str, level: float
 ) -> Ratios:

@@ -13,6 +13,7 @@ import pandas as pd
 from coursekit.design.columns import Factor, Values
 from coursekit.design.design import Design
 from coursekit.errors import InputError
+from coursekit.working import working
 
 _SAMPLE = 2_000  # rows enough to rule out nearly every pair quickly
 _CHANCE = 1e-3  # the most that a pattern may owe to luck
@@ -21,6 +22,7 @@ _MOST_PRODUCT_COLUMNS = 60
 _ROUNDING = 0.02  # of a column's spread
 
 
+@working("Checking the predictors")
 def require_free_to_move(
     design: Design,
     moving: Collection[str],
