@@ -20,6 +20,7 @@ from coursekit.design.columns import Factor, as_factor, level_label
 from coursekit.design.design import Design
 from coursekit.errors import InputError, listing, unknown
 from coursekit.result import Result
+from coursekit.working import working
 
 MOST_GROUPS = FEW_VALUES
 _POINTS = 200
@@ -68,6 +69,7 @@ def positions(design: Design, name: str, values: Sequence[Value | None]) -> np.n
     return as_factor(design.frame[name]).with_levels(tuple(map(level_label, values))).codes
 
 
+@working("Checking the predictors")
 def grid(
     model: Result,
     x: str,
