@@ -91,7 +91,8 @@ def test_all_that_is_imported_is_declared(pattern, extras):
     ours = {"coursekit", *(path.stem for path in ROOT.glob("*/*.py")), "benchmarks"}
     modules = {module for path in ROOT.glob(pattern) for module in imported_by(path)}
     assert "pandas" in modules
-    providers = packages_distributions()
+    # An extra may not be installed, and this module's name is not its package's.
+    providers = {"markdown_it": ["markdown-it-py"], **packages_distributions()}
     assert [
         module
         for module in sorted(modules - ours - sys.stdlib_module_names)
